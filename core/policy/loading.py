@@ -2,7 +2,6 @@
 
 import os
 
-from ..errors import Refusal
 from ..places import Places
 from ..settings.loading import load
 from ..settings.model import CommandRules
@@ -16,9 +15,7 @@ from .zones import Zones
 def load_policy(places: Places) -> Policy:
     """With the settings and the workspace's grants as they are now, and this process's variables."""
     rules = load(places).settings.command
-    (rulebook := rulebook_of(str(places.home))).catch_up()
-    if rulebook.problems:
-        raise Refusal(" ".join(rulebook.problems.values()))
+    rulebook_of(str(places.home)).check()
     permits = Grants(places.state_file("grants"), places).permits(None)
     return Policy(rules, Zones(places, os.environ, rules.allowed_roots), permits, os.environ.get)
 

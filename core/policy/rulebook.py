@@ -3,12 +3,10 @@
 A shipped entry is parsed only when its tool is first met, since parsing them all takes longer than many commands.
 """
 
-import logging
 import os
 import re
 import tomllib
 from collections.abc import Iterator
-from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Annotated
@@ -17,20 +15,20 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationErr
 
 from ..errors import Refusal
 from ..problems import explain
-from ..settings.loading import read_toml
+from ..settings.loading import Stamp, read_toml, stamp_of
 
 SHIPPED = Path(__file__).parent / "rules"
 OWN_FOLDER = "rules"  # in shellgate's home
 REMEMBERED_NAMES = 200
 _NAMES = re.compile(r"(?m)^names = \[([^\]]*)\]")
-
-log = logging.getLogger(__name__)
+_SIDE_FILES = (".#", "._")  # how the names start of Emacs's locks, and of what macOS keeps beside a file
 
 
 def _compiles(pattern: str) -> str:
     try:
         re.compile(f"(?:{pattern})")
-    except re.error as error:
+        re.compile(pattern)  # `a)(b` is valid only inside a group
+    except (re.error, OverflowError, RecursionError) as error:
         raise ValueError(f"it is no regular expression ({error})") from None
     return pattern
 
@@ -88,12 +86,12 @@ class _File(_Table):
 
 class Rulebook:
     def __init__(self, folder: str) -> None:
-        self._folder = folder
-        self._stamps: dict[str, tuple[int, int]] = {}
+        self.folder = folder
+        self._stamps: dict[str, Stamp] | str = {}
         self._files: dict[str, list[Entry]] = {}
         self._own: dict[str, list[Entry]] = {}
         self._found: dict[str, list[Entry]] = {}
-        self.problems: dict[str, str] = {}  # of files that are broken now
+        self.problems: dict[str, str] = {}  # by path, of the files or the folder that are broken now
 
     def entries(self, program: str) -> list[Entry]:
         if (known := self._found.get(program)) is None:
@@ -109,14 +107,32 @@ class Rulebook:
     def own(self) -> Iterator[Entry]:
         return (entry for entries in self._files.values() for entry in entries)
 
+    def stamps(self) -> dict[str, Stamp] | str:
+        """That of each of the person's files, by path. Or a sentence, if their folder cannot be read."""
+        try:
+            names = os.listdir(self.folder)
+        except OSError as error:
+            if isinstance(error, FileNotFoundError | NotADirectoryError) and not os.path.lexists(self.folder):
+                return {}
+            return f"{self.folder} cannot be read as a folder of rule files: {error.strerror}. Correct or remove it."
+        wanted = [name for name in names if name.endswith(".toml") and not name.startswith(_SIDE_FILES)]
+        paths = [os.path.join(self.folder, name) for name in wanted]
+        return {path: stamp_of(path) for path in paths}
+
+    def check(self) -> None:
+        """Catches up, and refuses if anything is broken."""
+        self.catch_up()
+        if self.problems:
+            raise Refusal(" ".join(self.problems.values()))
+
     def catch_up(self) -> None:
-        """A broken file keeps its last good content."""
-        stamps = {}
-        with suppress(OSError):
-            for file in os.scandir(self._folder) if os.access(self._folder, os.F_OK) else ():
-                if file.name.endswith(".toml") and file.is_file():
-                    stamps[file.path] = file.stat().st_size, file.stat().st_ctime_ns
+        """A broken file keeps its last good content, and so do all files of a folder that cannot be read."""
+        stamps = self.stamps()
         if stamps == self._stamps:
+            return
+        if isinstance(stamps, str):
+            self.problems = {self.folder: stamps}
+            self._stamps = stamps
             return
         files, problems = {}, {}
         for path in sorted(stamps):
@@ -124,7 +140,6 @@ class Rulebook:
                 files[path] = _read(Path(path))
             except Refusal as refusal:
                 files[path], problems[path] = self._files.get(path, []), str(refusal)
-                log.error("%s Its last good rules stay in force.", refusal)
         own: dict[str, list[Entry]] = {}
         for entry in (entry for entries in files.values() for entry in entries):
             for name in entry.names:

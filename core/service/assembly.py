@@ -20,6 +20,7 @@ from ..mounts.table import Mounts
 from ..output.store import OutputFolder
 from ..places import Places
 from ..policy.grants import Grants
+from ..policy.rulebook import rulebook_of
 from ..processes.children import Children
 from ..processes.host import CommandHost
 from ..records.audit import Audit
@@ -60,7 +61,7 @@ class Service:
         """`restore_files` puts back what was deleted of the home. `check_files` also refuses if that cannot be done."""
         self.places, self.changes, self.start_task = places, changes, start_task
         self.restore_files, self._check_files = restore_files, check_files
-        self.settings = settings = LiveSettings(places)
+        self.settings = settings = LiveSettings(places, rulebook_of(str(places.home)))
         settings.changes.listeners.add(changes.announce)
 
         outputs = OutputFolder(places.outputs)

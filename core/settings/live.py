@@ -2,14 +2,14 @@
 
 import asyncio
 import logging
-import os
 from pathlib import Path
+from typing import Protocol
 
 from ..changes import Changes
 from ..errors import Refusal
 from ..places import Places
 from . import watching
-from .loading import combine, read_layer
+from .loading import combine, read_layer, stamp_of
 
 SETTLE_SECONDS = 0.05  # an editor that saves leaves the file empty or absent for a moment, which must loosen nothing
 MAX_SETTLE_ROUNDS = 10
@@ -17,15 +17,29 @@ MAX_SETTLE_ROUNDS = 10
 log = logging.getLogger(__name__)
 
 
+class RuleFiles(Protocol):
+    """The policy's `Rulebook`, whose files are followed along with the settings."""
+
+    folder: str
+    problems: dict[str, str]
+
+    def stamps(self) -> object: ...
+    def check(self) -> None: ...
+    def catch_up(self) -> None: ...
+
+
 class LiveSettings:
-    def __init__(self, places: Places) -> None:
+    def __init__(self, places: Places, rules: RuleFiles | None = None) -> None:
         """Refuses a broken file."""
+        self._rules = rules
         self.changes = Changes()
         self.problems: dict[Path, str] = {}  # files that are broken now, whose last good content stays in force
         self._paths = (places.config, places.workspace_config)
         self._names = [*map(str, self._paths)]
         self._stamp = self._take_stamp()
         self._layers = {path: read_layer(path) for path in self._paths}
+        if rules:
+            rules.check()
         self._combine()
 
     async def catch_up(self) -> None:
@@ -42,8 +56,9 @@ class LiveSettings:
             self._reload()
 
     async def watch(self) -> None:
+        folders = [Path(self._rules.folder)] if self._rules else []
         try:
-            await watching.watch(self._paths, self.catch_up)
+            await watching.watch(self._paths, self.catch_up, folders)
         except OSError as error:
             log.warning("the settings cannot be watched (%s); changes will be seen at the next call", error)
 
@@ -54,7 +69,11 @@ class LiveSettings:
                 self._layers[path] = read_layer(path)
             except Refusal as refusal:
                 self.problems[path] = str(refusal)
-                log.error("%s The last good settings stay in force.", refusal)
+        if self._rules:
+            self._rules.catch_up()
+            self.problems |= {Path(path): problem for path, problem in self._rules.problems.items()}
+        for problem in self.problems.values():
+            log.error("%s The last good settings stay in force.", problem)
         self._combine()
         if not self.problems:
             log.info("settings reloaded")
@@ -66,15 +85,5 @@ class LiveSettings:
         for warning in self.loaded.warnings:
             log.warning("%s", warning)
 
-    def _take_stamp(self) -> list[tuple[int, int, int] | None]:
-        return [*map(_stamp_of, self._names)]
-
-
-def _stamp_of(path: str) -> tuple[int, int, int] | None:
-    if not os.access(path, os.F_OK, follow_symlinks=False):
-        return None
-    try:
-        found = os.stat(path, follow_symlinks=os.access(path, os.F_OK))
-    except OSError:
-        return None
-    return found.st_ino, found.st_size, found.st_ctime_ns
+    def _take_stamp(self) -> list[object]:
+        return [*map(stamp_of, self._names), self._rules.stamps() if self._rules else None]

@@ -1,5 +1,6 @@
 """Reads the user's `config.toml`, and lets a workspace's `.shellgate.toml` tighten it."""
 
+import os
 import re
 import tomllib
 from collections.abc import Callable, Iterator
@@ -17,6 +18,8 @@ from .saved import parse_saved
 
 MAX_FILE_BYTES = 1 << 20
 SHORT_RULE_CHARS = 4
+
+Stamp = tuple[int, int, int] | None  # it changes whenever a file does; None: the file cannot be found
 
 
 def _stricter(modes: object) -> Callable[[str, str], str]:
@@ -102,6 +105,16 @@ def fields(section: type[Section] = Settings, prefix: str = "") -> Iterator[tupl
             yield key, field
         if key in ("servers", "sites"):
             yield from fields(Server if key == "servers" else Site, f"{key}.<id>.")
+
+
+def stamp_of(path: str) -> Stamp:
+    if not os.access(path, os.F_OK, follow_symlinks=False):
+        return None
+    try:
+        found = os.stat(path, follow_symlinks=os.access(path, os.F_OK))
+    except OSError:
+        return None
+    return found.st_ino, found.st_size, found.st_ctime_ns
 
 
 def read_toml(path: Path) -> dict[str, Any]:

@@ -56,10 +56,12 @@ def _print(arguments: Namespace, reports: list[dict[str, object]]) -> None:
 
 
 def _end_all(places: Places, is_quiet: bool, *, then_start: bool) -> dict[str, object]:
-    from ...core.service.running import Started  # `status` need not load it
+    from ...core.policy.rulebook import rulebook_of  # `status` need not load these
+    from ...core.service.running import Started
 
     if then_start:
         load(places)  # with broken settings the new daemon would not start, so the old one is left running
+        rulebook_of(str(places.home)).check()
         if not places.workspace.is_dir():
             raise Refusal(f"The workspace {places.workspace} is gone. `shellgate stop` ends its daemon.")
     started = Started(places)

@@ -11,6 +11,7 @@ from ...core.control.replies import DaemonStatus
 from ...core.control.requests import GetStatus
 from ...core.errors import Refusal
 from ...core.places import Places
+from ...core.policy.rulebook import rulebook_of
 from ...core.settings.loading import load
 from ...core.settings.model import Settings
 from ...core.text import count, visible
@@ -46,6 +47,10 @@ def _all_checks(places: Places) -> Iterator[Check]:
     except Refusal as refusal:
         settings = Settings()
         yield Check("settings", "failed", str(refusal), "Correct that file. `shellgate config` shows what is in force.")
+    try:
+        rulebook_of(str(places.home)).check()
+    except Refusal as refusal:
+        yield Check("rule files", "failed", str(refusal), "Correct that. Until then no daemon starts.")
     yield checks.permissions(places)
     yield disks.room(places)
     try:

@@ -12,6 +12,7 @@ from ...core.control.settings_report import in_force
 from ...core.errors import Refusal
 from ...core.places import Places
 from ...core.policy.loading import load_policy, wrong_examples
+from ...core.policy.rulebook import rulebook_of
 from ...core.settings.editing import set_value, value_of
 from ...core.settings.loading import load
 from ...core.text import visible
@@ -52,6 +53,7 @@ def config(arguments: Namespace) -> int:
         report = ask(places, GetSettings(), SettingsInForce)
     except Refusal:  # no daemon, or one that does not talk to a managed shell
         report = in_force(load(places), [])
+        rulebook_of(str(places.home)).check()
     if arguments.json:
         print(report.model_dump_json(exclude={"type"}))
     else:
