@@ -1,5 +1,6 @@
 """Who calls."""
 
+import os
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -36,10 +37,16 @@ class Client:
     terminal_only: bool = False  # it is offered only the tools that a built-in shell lacks
     max_lines: int | None = None  # of a result
     agent: Agent | None = field(default=None, compare=False, repr=False)
+    start_folder: str = ""  # where its relative paths and new shells start, from the workspace; empty: at the root
 
     @property
     def agent_name(self) -> str:
         return self.agent.name if self.agent else self.name
+
+    def from_start_folder(self, path: str) -> str:
+        """A path that is relative to the workspace, as this client would give it to a tool."""
+        relative = os.path.relpath(f"/{path}", f"/{self.start_folder}") if self.start_folder else path
+        return f"./{relative}" if relative.partition("/")[0] == "~" else relative  # which is not the home folder
 
 
 def label(name: str) -> str:

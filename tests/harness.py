@@ -73,8 +73,8 @@ class Answer(dict):
 class Agent:
     """An MCP client on `shellgate mcp`."""
 
-    def __init__(self, gate, name, options, handshake):
-        self.process = gate.relay(*options)
+    def __init__(self, gate, name, options, handshake, cwd=None):
+        self.process = gate.relay(*options, cwd=cwd)
         self.notifications = []
         self._ids = count(1)
         self._replies = defaultdict(queue.Queue)
@@ -183,8 +183,8 @@ class Gate:
         (self.workspace / "task.sh").write_text(f'eval "$(cat {self.workspace}/task.txt)"')
         return "sh task.sh"
 
-    def agent(self, name="tester", *options, handshake=True):
-        return Agent(self, name, options, handshake)
+    def agent(self, name="tester", *options, handshake=True, cwd=None):
+        return Agent(self, name, options, handshake, cwd)
 
     def fork_daemon(self):
         """Spares a real program the daemon's slow start. Does nothing where the gate cannot fork."""
@@ -193,11 +193,12 @@ class Gate:
             done = forked.run(words, "/", self.env, PATIENCE * 2)
             assert done.returncode in (0, launch.ALREADY_RUNNING), done.stderr
 
-    def relay(self, *options):
+    def relay(self, *options, cwd=None):
         """`shellgate mcp` on pipes."""
+        cwd = cwd or self.workspace
         if not self._can_fork():
-            return self.spawn("mcp", *options, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
-        self._processes.append(forked.Process(self._forked(PROGRAM, "mcp", *options), self.workspace, self.env))
+            return self.spawn("mcp", *options, cwd=cwd, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        self._processes.append(forked.Process(self._forked(PROGRAM, "mcp", *options), cwd, self.env))
         return self._processes[-1]
 
     def spawn(self, *words, **options):

@@ -102,7 +102,7 @@ class Pipeline:
 
     def news_for(self, client: Client) -> list[str]:
         """What the person has said or undone since its last result."""
-        undone = self._steps.news_for(client.id) if self._steps else []
+        undone = self._steps.news_for(client) if self._steps else []
         return [*undone, *(self._agents.messages_for(self._agents.identified(client)) if self._agents else ())]
 
     def begin(
@@ -170,7 +170,7 @@ class Pipeline:
             return call.result
         if call.work:
             so_far = call.work.so_far()
-            return self._steps.with_changes(so_far, call.step) if self._steps and call.step else so_far
+            return self._steps.with_changes(so_far, call.step, call.client) if self._steps and call.step else so_far
         advice = f'Do not send it again. Call wait_for_call with callId "{call.id}".'
         if call.is_held:
             return Result(Status.AWAITING_APPROVAL, self._usable(f"{_PAUSED} {advice}"), {"reasons": [_PAUSED]})

@@ -8,6 +8,7 @@ from ..history.attribution import Step
 from ..history.listing import Listed
 from ..history.store import Facts
 from ..history.timeline import UNREPORTED, Timeline
+from ..identity import Client
 from ..output.excerpts import head_and_tail
 from ..policy.verdict import Level
 from ..records import masking
@@ -25,6 +26,7 @@ UNREPORTED_SECONDS = 600.0  # until a step that a client was to run itself is gi
 JOB_SECONDS = 1.0  # between looks at background jobs
 OVERTAKEN_MS = 2000  # or this long, if the same client then asks about another
 
+Note = Callable[[Client], str]  # worded for its reader, since each has its own start folder
 _Value = TypeVar("_Value")
 
 
@@ -33,7 +35,7 @@ class Steps:
         self._timeline = timeline
         self._recent: dict[str, Step] = {}  # by call id, the oldest first
         self._unreported: dict[Step, tuple[Call, Timer]] = {}
-        self._news: dict[str, list[str]] = {}  # by client id
+        self._news: dict[str, list[Note]] = {}  # by client id
 
     async def begin(self, call: Call, plan: Plan) -> Step | None:
         if plan.may_change is None:
@@ -88,10 +90,11 @@ class Steps:
         if not step:
             return result
         # A look at a command that still runs would repeat the line each time.
-        return self.with_changes(result, step, in_text=bool(call.step) or step.facts.ended_at is not None)
+        return self.with_changes(result, step, call.client, in_text=bool(call.step) or step.facts.ended_at is not None)
 
-    def with_changes(self, result: Result, step: Step, *, in_text: bool = True) -> Result:
-        facts, summary = step.facts, step.summary
+    def with_changes(self, result: Result, step: Step, client: Client, *, in_text: bool = True) -> Result:
+        changes = tuple(one._replace(path=client.from_start_folder(one.path)) for one in step.summary.changes)
+        facts, summary = step.facts, step.summary._replace(changes=changes)
         fields = {**result.fields, "changes": [*map(_as_field, summary.changes)]}
         lines = [summary.line] if summary.total and facts.is_command else []  # an edit's own text names its file
         if summary.total > len(summary.changes):
@@ -114,16 +117,16 @@ class Steps:
         if (step := call.step) and step.facts.ended_at is None and step not in self._unreported:
             self._timeline.cut_short(step, result.status, output=_output(call))
 
-    def tell(self, note: str, client_ids: list[str]) -> None:
+    def tell(self, note: Note, client_ids: list[str]) -> None:
         """To these, and to every client that has lately made a step."""
         for client_id in {*client_ids, *self._news}:
             _add(self._news, client_id, [*self._news.get(client_id, ()), note][-MAX_NEWS:])
 
-    def news_for(self, client_id: str) -> list[str]:
+    def news_for(self, client: Client) -> list[str]:
         """Each once."""
-        if news := self._news.get(client_id, []):
-            self._news[client_id] = []
-        return news
+        if news := self._news.get(client.id, []):
+            self._news[client.id] = []
+        return [note(client) for note in news]
 
     async def _follow_jobs(self, of: Facts, is_running: Callable[[], bool]) -> None:
         """They are a step of their own, like a server, which is kept only if something changed during it."""

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+from pathlib import Path
 from typing import Any
 
 from .. import __version__
@@ -51,6 +52,22 @@ def decoded(variables: dict[str, str]) -> dict[str, str]:
     """The reverse of `environment`."""
     pairs = ([os.fsdecode(text.encode("latin-1", "replace")) for text in pair] for pair in variables.items())
     return {name: value for name, value in pairs if name and "=" not in name and "\0" not in name + value}
+
+
+def start_folder(workspace: Path) -> str:
+    """The current folder, from the workspace, with one character for each byte. Empty at its root, and outside it."""
+    here = Path.cwd()
+    if workspace not in here.parents:
+        return ""
+    return os.fsencode(here.relative_to(workspace)).decode("latin-1")
+
+
+def decoded_start_folder(sent: str) -> str:
+    """The reverse of `start_folder`. Empty unless it names a place below the workspace's root."""
+    folder = os.fsdecode(sent.encode("latin-1", "replace"))
+    if "\0" in folder or {"", ".", ".."} & set(folder.split("/")):
+        return ""
+    return folder
 
 
 def as_text(value: Any) -> Any:

@@ -16,6 +16,7 @@ from ..advice import UNLISTED
 from ..calls.call import Progress
 from ..client import wire
 from ..identity import Client, label
+from ..policy.zones import MAX_PATH_CHARS
 from ..processes.callers import PEER_PID
 from ..service import fitting
 from ..service.hooks import HookEvent, Hooks
@@ -24,6 +25,7 @@ from ..service.own_tools import After, Before, OwnTools
 from ..service.presence import Presence
 from ..sockets import write_if_open
 from ..streams import Outgoing
+from ..text import visible
 from .dispatch import Dispatcher
 from .exec_session import ExecServer
 from .listener import peer
@@ -39,6 +41,7 @@ class _Hello(BaseModel):
     environment: dict[str, str] | None = None
     text_only: bool | None = Field(default=None, alias="textOnly")
     tools: Literal["all", "terminal"] = "all"
+    start_folder: str = Field(default="", alias="startFolder", max_length=MAX_PATH_CHARS)
 
 
 class ToolServer:
@@ -123,11 +126,20 @@ class _Connection:
             environment = None if hello.environment is None else wire.decoded(hello.environment)
             is_terminal_only = hello.tools == "terminal"
             self._client = Client(
-                hello.id, label(hello.name or ""), hello.max_chars, environment, hello.text_only, is_terminal_only
+                hello.id,
+                label(hello.name or ""),
+                hello.max_chars,
+                environment,
+                hello.text_only,
+                is_terminal_only,
+                start_folder=wire.decoded_start_folder(hello.start_folder),
             )
             if is_terminal_only:
                 self._server.instructions = fitting.TERMINAL_INSTRUCTIONS
                 UNLISTED.set(fitting.NOT_FOR_TERMINAL)  # for each request's task, which this one starts
+            if folder := self._client.start_folder:
+                note = f"Your start folder is {visible(folder)}, below the repository's root."
+                self._server.instructions = f"{self._server.instructions} {note}"
             if hello.name:
                 self._presence.seen(self._client)
             self._present.enter_context(self._presence.connected(self._client))

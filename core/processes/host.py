@@ -69,6 +69,10 @@ class CommandHost:
         login, plain = self.for_clients or (self.environment, self.environment)
         return plain if client.environment is None else complete(client.environment, login)
 
+    def start_folder_of(self, client: Client) -> str:
+        """Where that client's relative paths and new shells start."""
+        return str(self.places.workspace / client.start_folder)
+
     async def prove_sandbox(self) -> None:
         """Refuses if the settings ask for a sandbox that does not work here."""
         while (bounds := self.bounds) and bounds != self.bubblewrap.proven:

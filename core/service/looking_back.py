@@ -20,6 +20,7 @@ from ..history.states import Change
 from ..history.store import Facts, Row, Store
 from ..history.timeline import Timeline
 from ..history.undoing import Planner, Undoing
+from ..identity import Client
 from ..records.audit import Audit
 from ..records.masking import mask
 from ..text import count, iso_time, shorten, visible
@@ -188,14 +189,18 @@ class LookingBack:
         return undoing, report.model_copy(update={"undo_id": facts.call_id})
 
     def _announce(self, undoing: Undoing, report: UndoReport, by: str) -> None:
-        paths = ", ".join(shorten(visible(change.path), 200) for change in report.changes[:NAMED_TO_AGENT])
-        if (more := report.change_count - NAMED_TO_AGENT) > 0:
-            paths += f", and {more:,} more"
+        named = [change.path for change in report.changes[:NAMED_TO_AGENT]]
+        total = report.change_count
+        paths = _listed(named, total)
         what = (
             f"{count(report.step_count, 'step')} from {report.call_id} on" if report.step_count > 1 else report.call_id
         )
         log.info("%s undone by %s: %s", report.call_id, by, paths)
-        note = f"The person undid {what}, which put back: {paths}. Read those again before you rely on them."
+
+        def note(client: Client) -> str:
+            put_back = _listed([client.from_start_folder(path) for path in named], total)
+            return f"The person undid {what}, which put back: {put_back}. Read those again before you rely on them."
+
         self._steps.tell(note, [facts.client_id for facts in undoing.steps if facts.client_id])
         with suppress(OSError):
             command = f"undo {report.edit.path if report.edit and report.change_count == 1 else paths}"
@@ -214,6 +219,12 @@ class LookingBack:
         return EditView(
             call_id=facts.call_id, client=facts.client, path=path, at=iso_time(facts.started_at), created=not change.old
         )
+
+
+def _listed(paths: list[str], total: int) -> str:
+    text = ", ".join(shorten(visible(path), 200) for path in paths)
+    more = total - NAMED_TO_AGENT
+    return f"{text}, and {more:,} more" if more > 0 else text
 
 
 def _may_go_on(request: UndoSteps, report: UndoReport) -> bool:

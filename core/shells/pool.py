@@ -111,7 +111,7 @@ class Pool:
         if shell_id is None:
             return self._choose_default(client, profile)
         if not (shell := self._find(shell_id)):
-            return self.choose_new(profile)._replace(new_id=shell_id)
+            return self.choose_new(profile)._replace(cwd=self.host.start_folder_of(client), new_id=shell_id)
         _check_free(shell)
         if profile and profile != shell.profile.name:
             raise Refusal(f"{shell.id} runs {shell.profile.name}, not {profile}. Give a new shellId for {profile}.")
@@ -211,7 +211,7 @@ class Pool:
         own = map(self.get, self.roster.defaults_of(client.id))
         default = next((shell for shell in own if profile in (None, shell.profile.name)), None)
         if default is None:
-            return self.choose_new(profile)._replace(is_default=True)
+            return self.choose_new(profile)._replace(cwd=self.host.start_folder_of(client), is_default=True)
         if default.is_free:
             return _in(default)
         free = (entry.shell for entry in self._stand_ins.values() if entry.default is default)

@@ -66,7 +66,7 @@ class ApplyDiff(Tool):
     tool_name = "apply_diff"
     other_names = MappingProxyType({"filePath": FILE_NAMES})
 
-    file_path: PathText = Field(alias="filePath", description="Relative to the workspace, or absolute.")
+    file_path: PathText = Field(alias="filePath", description="Relative to your start folder, or absolute.")
     diffs: list[OneDiff] = Field(
         min_length=1,
         max_length=MAX_DIFFS,

@@ -30,7 +30,7 @@ class ExecuteCommand(Tool):
     other_names = MappingProxyType({"path": FOLDER_NAMES, "timeout": TIME_NAMES})
 
     command: Text
-    path: Text = Field(".", description="Directory to run in, relative to the workspace.")
+    path: Text = Field(".", description="Directory to run in, relative to your start folder.")
     profile: str | None = Field(None, description="bash, zsh, sh or pwsh.")
     timeout: Milliseconds | None = Field(None, description="Deadline in milliseconds. 0 is the default one.")
     max_chars: MaxChars | None = Field(None, alias="maxChars", description="Longer output comes as head and tail.")

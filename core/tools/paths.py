@@ -15,8 +15,8 @@ PathText = Annotated[Text, StringConstraints(max_length=MAX_PATH_CHARS)]
 
 class Target(NamedTuple):
     path: str  # absolute, with links resolved
-    shown: str
-    subject: str  # the call in a few words, for cards and records
+    shown: str  # for the model, so from its start folder
+    subject: str  # the call in a few words, for cards and records, so from the workspace
     verdict: Verdict
     is_secret: bool
 
@@ -24,7 +24,7 @@ class Target(NamedTuple):
 def judge(context: Context, given: str, *, reads: bool = False, writes: bool = False) -> Target:
     host = context.host
     zones, bounds = host.zones, host.bounds and host.bounds.as_on_disk()
-    written = os.path.join(zones.workspace, zones.home + given[1:] if given.split("/")[0] == "~" else given)
+    written = os.path.join(context.start_folder, zones.home + given[1:] if given.split("/")[0] == "~" else given)
     path = host.resolve(written)
     seen = bounds.inside(path) if bounds else path  # what commands call it
     names = sorted({seen, *zones.resolve(written, "/", wildcards=False)} if seen == path else {seen})
@@ -41,6 +41,7 @@ def judge(context: Context, given: str, *, reads: bool = False, writes: bool = F
         writing.append(risk)
     if writes and not writing and context.settings.command.approval_mode == "always-ask":
         writing = [Risk("edits a file, and the mode is always-ask")]
-    shown = "." if path == zones.workspace else zones.show(seen)
-    subject = f"{context.call.tool_name} {shown}"
+    from_workspace = "." if path == zones.workspace else zones.show(seen)
+    subject = f"{context.call.tool_name} {from_workspace}"
+    shown = context.show(seen)
     return Target(path, shown, subject, context.policy().judge(subject, [*writing, *reading]), bool(reading))

@@ -26,7 +26,7 @@ class ReadFile(Tool):
     read_only = True
     other_names = MappingProxyType({"path": FILE_NAMES})
 
-    path: PathText = Field(description="Relative to the workspace, or absolute.")
+    path: PathText = Field(description="Relative to your start folder, or absolute.")
     head: Count | None = Field(None, description="Only so many lines from the start.")
     tail: Count | None = Field(None, description="Only so many lines from the end.")
     start_line: Count | None = Field(None, description="The first line, from 1.")

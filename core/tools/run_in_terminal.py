@@ -27,7 +27,7 @@ class RunInTerminal(Tool):
     other_names = MappingProxyType({"path": FOLDER_NAMES, "wait_ms": TIME_NAMES})
 
     command: Text
-    path: Text = Field(".", description="Directory to run in, relative to the workspace.")
+    path: Text = Field(".", description="Directory to run in, relative to your start folder.")
     profile: str | None = Field(None, description="bash, zsh or sh.")
     auto_focus: bool = Field(True, description="Show it in the person's dashboard.")
     wait_for: str | None = Field(None, description="Regex: wait until the output matches.")

@@ -42,7 +42,7 @@ class _Search(Tool):
     found_key: ClassVar[str]
 
     query: Pattern
-    path: PathText = Field(".", description="Where to look, relative to the workspace.")
+    path: PathText = Field(".", description="Where to look, relative to your start folder.")
     case_sensitive: bool = False
     max_results: Results
 
@@ -76,7 +76,8 @@ class _Search(Tool):
                     risk = (bounds and bounds.reading(path)) or zones.reading(inside(path))
                     return not risk or (target.is_secret and risk.level is not Level.BLOCKED)  # it was approved
 
-                prefix = "" if folder == zones.workspace else os.path.join(zones.show(inside(folder)), "")
+                shown = context.show(inside(folder))
+                prefix = "" if shown == "." else os.path.join(shown, "")
                 most = min(self.max_results, MAX_RESULTS)
                 finder = Finder(folder, only, host.helper_environment)
                 found = self._find(finder, may_read, prefix, most + 1)

@@ -21,6 +21,7 @@ from ..policy import losses
 from ..policy.assess import Policy
 from ..policy.coverage import Permit
 from ..policy.verdict import Level, Verdict
+from ..policy.zones import within
 from ..processes.host import CommandHost
 from ..secrets import placeholders
 from ..settings.model import MAX_CHARS, Settings
@@ -80,15 +81,25 @@ class Context:
         return str(self.host.places.workspace)
 
     @property
+    def start_folder(self) -> str:
+        return self.host.start_folder_of(self.call.client)
+
+    @property
     def settings(self) -> Settings:
         return self.host.settings.now
 
     def max_chars(self, asked: int | None = None) -> int:
         return min(asked or self.settings.output.max_chars, self.call.client.max_chars or MAX_CHARS)
 
+    def show(self, path: str) -> str:
+        """An absolute path in short, as the client can give it back to a tool."""
+        if not within(path, self.workspace):
+            return self.host.zones.show(path)
+        return self.call.client.from_start_folder(os.path.relpath(path, self.workspace))
+
     def folder(self, argument: str, path: str, base: str | None = None) -> str:
-        """An existing folder, given relative to `base` or the workspace."""
-        folder = os.path.normpath(os.path.join(base or self.workspace, os.path.expanduser(path)))
+        """An existing folder, given relative to `base` or the client's start folder."""
+        folder = os.path.normpath(os.path.join(base or self.start_folder, os.path.expanduser(path)))
         if not (host := self.host).can_enter(folder):
             host.check_workspace()
             exists = os.path.exists(host.resolve(folder))

@@ -1,4 +1,4 @@
-"""File tools take paths from the workspace, while a model may think from where its shell is."""
+"""File tools take paths from the client's start folder, while a model may think from where its shell is."""
 
 import os
 import unicodedata
@@ -17,9 +17,11 @@ class Whereabouts:
     """Make it on the event loop. Its methods read the disk."""
 
     def __init__(self, context: Context, given: str, target: Target) -> None:
-        self._given, self._target, self._zones = given, target, context.host.zones
+        self._given, self._target, self._show = given, target, context.show
+        self._start_folder = context.start_folder
+        self._start_name = context.start_folder if context.call.client.start_folder else "the workspace"
         shell = context.pool.working_shell(context.call.client) if given[:1] not in "/~" else None
-        self._shell_id, self._cwd = (shell.id, shell.directory_now()) if shell else ("", context.workspace)
+        self._shell_id, self._cwd = (shell.id, shell.directory_now()) if shell else ("", context.start_folder)
 
     def of_miss(self) -> list[str]:
         """What may have been meant, if the path leads nowhere."""
@@ -27,11 +29,10 @@ class Whereabouts:
             return []
         notes = []
         if self._is_elsewhere and os.path.lexists(self._beside_shell):
-            notes.append(
-                f"Paths start at the workspace. Beside {self._shell_id} is {self._zones.show(self._beside_shell)}."
-            )
+            beside = self._show(self._beside_shell)
+            notes.append(f"Paths start at {self._start_name}. Beside {self._shell_id} is {beside}.")
         if twin := _lookalike(Path(self._target.path)):
-            shown = self._zones.show(str(twin))
+            shown = self._show(str(twin))
             spelled = "" if visible(shown) == shown else f" (with its odd characters spelled out: {visible(shown)})"
             notes.append(f"There is a name that looks the same: {shown}{spelled}.")
         return notes
@@ -39,18 +40,17 @@ class Whereabouts:
     def of_new_file(self) -> list[str]:
         """Ask before it is written."""
         twin = _lookalike(Path(self._target.path))
-        return [f"There already is a name that looks the same: {visible(self._zones.show(str(twin)))}."] if twin else []
+        return [f"There already is a name that looks the same: {visible(self._show(str(twin)))}."] if twin else []
 
     def of_write(self) -> list[str]:
         if not self._is_elsewhere:
             return []
-        return [
-            f"This went to {self._target.path}: paths start at the workspace, and {self._shell_id} is in {self._cwd}."
-        ]
+        why = f"paths start at {self._start_name}, and {self._shell_id} is in {self._cwd}"
+        return [f"This went to {self._target.path}: {why}."]
 
     @property
     def _is_elsewhere(self) -> bool:
-        return os.path.realpath(self._cwd) != self._zones.workspace
+        return os.path.realpath(self._cwd) != os.path.realpath(self._start_folder)
 
     @property
     def _beside_shell(self) -> str:

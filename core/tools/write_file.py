@@ -21,7 +21,7 @@ class WriteFile(Tool):
     tool_name = "write_file"
     other_names = MappingProxyType({"path": FILE_NAMES})
 
-    path: PathText = Field(description="Relative to the workspace, or absolute.")
+    path: PathText = Field(description="Relative to your start folder, or absolute.")
     content: str = Field(description="Written exactly as given, as UTF-8.")
 
     async def plan(self, context: Context) -> Plan:

@@ -6,6 +6,7 @@ import sys
 from argparse import Namespace
 from typing import Any
 
+from ...core.client import wire
 from ...core.client.relay import Relay
 from ...core.client.session import Session
 from ...core.places import Places
@@ -21,7 +22,10 @@ _GOES_ON = """{callId} goes on. To wait again: shellgate call --wait wait_for_ca
 def mcp(arguments: Namespace) -> None:
     results = getattr(arguments, "results", None)
     options = {"tools": getattr(arguments, "tools", "all"), "textOnly": results and results == "text"}
-    Relay(Places.find(arguments.workspace), arguments.max_chars, sys.stdout.buffer, **options).run(sys.stdin.buffer)
+    places = Places.find(arguments.workspace)
+    if arguments.workspace is None:
+        options["startFolder"] = wire.start_folder(places.workspace)
+    Relay(places, arguments.max_chars, sys.stdout.buffer, **options).run(sys.stdin.buffer)
     os._exit(0)  # the relay's other thread may be in the middle of a write
 
 
