@@ -73,7 +73,7 @@ snapshots: $(READY)
 	npm install --silent --ignore-scripts --prefix $(@D) @modelcontextprotocol/conformance@0.2.0-alpha.12
 	touch $@
 
-CLIENTS := @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3 @google/gemini-cli@0.72.0 opencode-ai@1.19.5
+CLIENTS := @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.4 @google/gemini-cli@0.72.0 opencode-ai@1.19.5
 .venv/clients/.ready: | packages
 	npm install --silent --prefix $(@D) node@22 $(CLIENTS)
 	touch $@

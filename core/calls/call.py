@@ -6,6 +6,7 @@ A call that a client's hook made goes on later as a second one with the same id,
 import math
 import os
 import time
+from collections import Counter
 from collections.abc import Awaitable, Callable
 from contextlib import ExitStack
 from dataclasses import dataclass, field
@@ -144,8 +145,9 @@ class Clearance:
     verdict: Verdict
 
     def covers(self, plan: Plan) -> bool:
-        """Whoever hands it over has matched the command. A client's wrapper may stand around that."""
+        """Whoever hands it over has matched the command. Another hook may have put a program in front of that."""
         is_here = plan.cwd == self.cwd or os.path.realpath(plan.cwd or "/") == os.path.realpath(self.cwd)
-        return (
-            is_here and plan.verdict.level is not Level.BLOCKED and {*plan.verdict.reasons} <= {*self.verdict.reasons}
-        )
+        if not is_here or plan.verdict.level is Level.BLOCKED:
+            return False
+        has_same_reasons = {*plan.verdict.reasons} <= {*self.verdict.reasons}
+        return has_same_reasons or Counter(plan.verdict.risks) <= Counter(self.verdict.risks)

@@ -17,6 +17,7 @@ from ..calls.work import Plan, Work, until_over
 from ..client import frames, wire
 from ..errors import Refusal
 from ..identity import Client, label
+from ..policy.verdict import Level, Verdict
 from ..problems import explain
 from ..processes import sweep
 from ..processes.external import External
@@ -32,6 +33,7 @@ from ..tools.tool import Context, Text
 TOOL_NAME = "exec"
 MAX_UNSENT_BYTES = 1 << 20  # of what a person types
 STOP_AGAIN_SECONDS = 1.0
+_UNKNOWN_WRAPPER = "No hook saw this command, so the steps that its client puts around it were assessed too."
 _KILLED = "`shellgate exec` was killed while the command ran."
 
 
@@ -39,6 +41,9 @@ class ExecRequest(RequestParams):
     client: str = Field(max_length=200)
     command: Text | None = None  # None: it only shows what a hook has let through, and has no say
     picks_up: str | None = None
+    session: str | None = None
+    wrapper: Text | None = None  # all that will run, if it has more than the command and steps that are known
+    is_clients_shell: bool = False
     cwd: Text = Field(pattern="^/")
     environment: dict[str, str] = Field(default_factory=dict)
     terminal: Literal["caller's", "partly", "none"]
@@ -56,7 +61,9 @@ class ExecServer:
         link.write(wire.encode(method=wire.RECEIVED))
         try:
             request = ExecRequest.model_validate(message.params or {})
-            cleared = self._own_tools.pick_up(request.client, request.picks_up) if request.picks_up else None
+            cleared = None
+            if request.picks_up:
+                cleared = self._own_tools.pick_up(request.client, request.session, request.picks_up)
             if request.command is None and not cleared:
                 link.answer()
                 return
@@ -86,7 +93,11 @@ class ExecServer:
 
             if cleared and request.command is None:
                 return Plan(start, cleared.verdict, text, cleared.cwd, may_change=())
-            return await context.line_plan(start, text, request.cwd)
+            if cleared:
+                assessed = await context.line_plan(start, text, request.cwd)
+                return replace(assessed, command=cleared.command) if cleared.covers(assessed) else assessed
+            assessed = await context.line_plan(start, request.wrapper or text, request.cwd)
+            return replace(assessed, command=text, verdict=_with_wrapper_noted(assessed.verdict, request))
 
         text = cleared.command if cleared and request.command is None else request.command or ""
         name = label(request.client)
@@ -94,6 +105,12 @@ class ExecServer:
         client = replace(known, environment=wire.decoded(request.environment))
         tool = cleared.call.tool_name if cleared else TOOL_NAME
         return self._pipeline.begin(client, tool, {"command": text}, plan, picks_up=cleared)
+
+
+def _with_wrapper_noted(verdict: Verdict, request: ExecRequest) -> Verdict:
+    if request.wrapper and verdict.level is Level.ASKS:
+        return replace(verdict, reasons=(*verdict.reasons, _UNKNOWN_WRAPPER), risky_parts=())
+    return verdict
 
 
 class _Link:

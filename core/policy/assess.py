@@ -71,7 +71,7 @@ class Policy:
             workspace = self.zones.workspace
             found = reversible.survey([*verdict.touches, *reversible.quiet_losses(parts, workspace)], workspace)
             if not found.problem and (not found.paths or self.keeps(found.paths)):
-                return Verdict(rule=REVERSIBLE)
+                return Verdict(rule=REVERSIBLE, risks=verdict.risks)
         return verdict
 
     def assess_code(self, code: str, language: str, cwd: str) -> Verdict:
@@ -118,16 +118,17 @@ class Policy:
             return ALLOWED
         if blocked := [finding for finding in findings if finding.risk.level is Level.BLOCKED]:
             return Verdict(Level.BLOCKED, _sentences(blocked), "built-in rule")
+        risks = tuple(finding.risk for finding in findings)
         if self.rules.approval_mode == "never-ask":
             return Verdict(rule="mode never-ask")
         permits, words = self._permits(), _Words(search, self.zones.workspace)
         covers = [next((permit for permit in permits if words.cover(permit, one)), None) for one in findings]
         asking = [finding for finding, permit in zip(findings, covers, strict=True) if not permit]
         if not asking:
-            return Verdict(rule=", ".join(dict.fromkeys(permit.label for permit in covers if permit)))
+            return Verdict(rule=", ".join(dict.fromkeys(permit.label for permit in covers if permit)), risks=risks)
         offer, word_grants = _offer(asking, words)
         if offer and offer.exact and (exact := next((p for p in permits if p.line == (line, cwd)), None)):
-            return Verdict(rule=exact.label)
+            return Verdict(rule=exact.label, risks=risks)
         origins = (finding.caller or finding.origin for finding in asking[:MAX_REASONS])
         return Verdict(
             Level.ASKS,
@@ -139,6 +140,7 @@ class Policy:
             beyond_undo=_beyond_undo(asking, line, parts),
             lifts=tuple(dict.fromkeys(one.risk.does for one in asking if _is_risky(one))),
             word_grants=word_grants,
+            risks=risks,
         )
 
     def _permits(self) -> list[Permit]:

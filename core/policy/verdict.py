@@ -1,6 +1,6 @@
 """What the policy says of a call."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -75,6 +75,7 @@ class Verdict:
     beyond_undo: str = ""  # why no undo could take it back, whatever is kept of those
     lifts: tuple[str, ...] = ()  # the risks that the offered words would let through
     word_grants: tuple[WordGrant, ...] = ()  # for a command line: the offered words, with where they would hold
+    risks: tuple[Risk, ...] = field(default=(), compare=False)  # all of them, also those that a rule has lifted
 
 
 ALLOWED = Verdict()

@@ -25,6 +25,7 @@ from ..client.agents.tickets import LIFE_SECONDS
 from ..errors import Refusal
 from ..files import differences, disk
 from ..identity import Client, label
+from ..policy import rewriting
 from ..policy.verdict import Level, Risk, Verdict
 from ..shells.pool import Pool
 from ..tools.paths import PathText, judge
@@ -33,6 +34,7 @@ from .presence import Presence
 
 MAX_STEPS = 1000  # that are remembered
 MAX_PATHS = 1000
+MAX_REWRITTEN_CHARS = 20_000  # a longer command is picked up only as the hook saw it
 TWIN_MS = 2000  # two hooks for one call start within this
 _BARE_SHELL = re.compile(r"(?:^|[;&\n])\s*(?:exec )?(?:\S*/)?(?:ba|da|z|k|fi)?sh(?: +-[-a-z]+)*\s*(?:#.*\s*)?\Z")
 _UNSEEN_INPUT = Risk("starts a shell, and Codex shows no hook what is then typed into it")
@@ -79,6 +81,11 @@ class _Asked:
     is_picked_up: bool = False
     is_reported: bool = False
 
+    def waits_for_shell(self, client: str, session: str | None) -> bool:
+        is_open = self.clearance and not (self.is_picked_up or self.is_reported)
+        is_fresh = self.call.age_ms < LIFE_SECONDS * 1000
+        return bool(is_open and is_fresh and self.key[0] == client and session in (None, self.key[1]))
+
 
 class OwnTools:
     def __init__(
@@ -106,17 +113,21 @@ class OwnTools:
             return {"approved": bool(asked.call.decided_by)}
         return {"refusal": " ".join([result.text, *self._news_for(asked.call.client)])}
 
-    def pick_up(self, client: str, subject: str) -> Clearance | None:
-        for asked in reversed(self._asked):
-            is_open = not (asked.is_picked_up or asked.is_reported) and asked.call.age_ms < LIFE_SECONDS * 1000
-            if asked.clearance and is_open and (asked.key[0], asked.subject) == (client, subject):
-                asked.is_picked_up = True
-                return asked.clearance
-        return None
+    def pick_up(self, client: str, session: str | None, subject: str) -> Clearance | None:
+        """Once. Another hook may have put a program in front of the command since."""
+        waiting = [one for one in reversed(self._asked) if one.waits_for_shell(client, session)]
+        asked = next((one for one in waiting if one.subject == subject), None)
+        if not asked and len(subject) <= MAX_REWRITTEN_CHARS:
+            short = (one for one in waiting if one.subject and len(one.subject) <= len(subject))
+            asked = next((one for one in short if rewriting.is_wrapped(str(one.subject), subject)), None)
+        if not asked:
+            return None
+        asked.is_picked_up = True
+        return asked.clearance
 
     async def after(self, step: After) -> dict[str, Any]:
         """Twins cannot be told apart when they start, so one that `exec` has recorded counts first."""
-        twins = [one for one in self._twins(step) if one.clearance]
+        twins = [one for one in self._twins(step) if one.clearance] or self._rewritten(step)
         waiting = [one for one in twins if not one.is_reported]
         if not waiting and any(one.use_id == step.use_id for one in twins):
             return {}
@@ -129,6 +140,11 @@ class OwnTools:
     def _twins(self, step: Step) -> Iterator[_Asked]:
         key = step.key
         return (one for one in reversed(self._asked) if one.key == key)
+
+    def _rewritten(self, step: After) -> list[_Asked]:
+        """Another hook has changed the command, so only the client's id for the call is the same."""
+        same_session = (one for one in reversed(self._asked) if one.key[:2] == step.key[:2] and one.clearance)
+        return [one for one in same_session if step.use_id and one.use_id == step.use_id and not one.is_reported][:1]
 
     def _client(self, step: Step) -> Client:
         return self._presence.seen(Client(f"hook-{step.session}", label(step.client)))

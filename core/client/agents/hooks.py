@@ -53,7 +53,7 @@ def _decide(places: Places, step: dict[str, Any], event: dict[str, Any], seconds
         return _denial(client, reply["refusal"])
     if subject is not None:
         with suppress(OSError):  # the client's shell then asks again, or the hook reports the outcome
-            tickets.issue(places, client, subject, step["cwd"])
+            tickets.issue(places, client, step["session"], subject, step["cwd"])
     if client == CLAUDE_CODE and _replaces_prompt(event, reply["approved"]):
         return _decision(
             "allow", "A person approved this in shellgate." if reply["approved"] else "shellgate allows it."
@@ -81,7 +81,8 @@ def _report(places: Places, step: dict[str, Any], event: dict[str, Any]) -> str:
         _go_on_unawaited()
         ending["exitCode"] = transcripts.codex_exit_code(record, step["useId"], LATE_RECORD_SECONDS)
     if "command" in step:
-        tickets.give_back(places.home, step["client"], events.subject_of(step), step["cwd"])
+        left = tickets.of_session(places.home, step["client"], step["session"], step["cwd"])
+        tickets.take(left, step["client"], events.subject_of(step))
     reply = _request(places, wire.AFTER, wire.as_text({**step, "diff": "", "content": None, **ending}), lambda: False)
     return " ".join(reply.get("notes", ()))
 

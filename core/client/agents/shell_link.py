@@ -2,7 +2,6 @@
 
 import os
 import shlex
-from contextlib import suppress
 from pathlib import Path
 from typing import NoReturn
 
@@ -25,18 +24,18 @@ def run(path: str, arguments: list[str]) -> NoReturn:
     script = arguments[at + 1]
     if client in (CODEX, GEMINI):
         _show(home, client, argv, script)
-    _gate(home, client, argv, shlex.join(argv) if arguments[at + 2 :] else script, script)
+    if arguments[at + 2 :]:  # the policy cannot know what stands in $1, so it is shown that too
+        script = shlex.join(argv)
+    _gate(home, client, None, argv, wrappers.Unwrapped(script, [script], has_known_end=True, is_all=True))
 
 
 def _for_claude_code(home: Path, wrapper: str) -> NoReturn:
     """Its hooks and MCP servers start this way too. Only those are told the project's folder."""
     found = wrappers.claude_code(wrapper)
-    if not found and "CLAUDE_PROJECT_DIR" in os.environ:
-        program.become(["bash", "-c", wrapper])
-    name = (found and found.shell) or ("zsh" if os.environ.get("SHELL", "").endswith("zsh") else "bash")
-    argv = [_usual(name), "-c", wrapper]
-    written = found.command if found else wrapper
-    _gate(home, CLAUDE_CODE, argv, written if found and found.is_all else wrapper, written)
+    if not found.has_known_end and "CLAUDE_PROJECT_DIR" in os.environ:
+        program.become(["/bin/sh", "-c", wrapper])
+    name = wrappers.shell_of(wrapper) or ("zsh" if os.environ.get("SHELL", "").endswith("zsh") else "bash")
+    _gate(home, CLAUDE_CODE, os.environ.get("CLAUDE_CODE_SESSION_ID"), [_usual(name), "-c", wrapper], found)
 
 
 def _usual(name: str) -> str:
@@ -45,30 +44,29 @@ def _usual(name: str) -> str:
     return next((path for path in chosen if os.path.basename(path) == name and "/clients/" not in path), name)
 
 
-def _gate(home: Path, client: str, argv: list[str], command: str, written: str) -> NoReturn:
-    """`command` is assessed. `written` is the part of it that the hook was asked about."""
+def _gate(home: Path, client: str, session: str | None, argv: list[str], found: wrappers.Unwrapped) -> NoReturn:
+    """What surrounds a command is the client's business once a hook has let the command through."""
+    cwd = execution.current_folder()
+    issued = tickets.of_session(home, client, session, cwd)
+    request = {"client": client, "session": session, "isClientsShell": True}
+    for command in found.candidates:
+        if ticket := tickets.take(issued, client, command):
+            request |= {"command": command, "picksUp": command}
+            execution.run(Places(ticket.workspace, home), argv, request, may_go_alone=True)
     try:
-        places = _take_ticket(home, client, written)
-        is_cleared, places = (
-            bool(places),
-            places or Places(Places.find(start=execution.current_folder()).workspace, home),
-        )
+        workspace = issued[0].workspace if issued and session else Places.find(start=cwd).workspace
     except Refusal as refusal:
         execution.refuse(str(refusal))
-    execution.run(places, argv, {"client": client, "command": command, "picksUp": written}, may_go_alone=is_cleared)
+    request |= {"command": found.command, "picksUp": found.command, "wrapper": None if found.is_all else argv[-1]}
+    execution.run(Places(workspace, home), argv, request)
 
 
 def _show(home: Path, client: str, argv: list[str], script: str) -> NoReturn:
     """These clients' hooks are the whole gate. What they did not ask about is the client's own, or the person's."""
     subject = os.environ.get("CODEX_TOOL_CALL_ID") if client == CODEX else wrappers.gemini(script)
-    if not (subject and (places := _take_ticket(home, client, subject))):
+    issued = tickets.of_session(home, client, None, execution.current_folder())
+    ticket = tickets.take(issued, client, subject) if subject else None
+    if not ticket:
         program.become(argv)
-    execution.run(places, argv, {"client": client, "picksUp": subject}, may_go_alone=True)
-
-
-def _take_ticket(home: Path, client: str, subject: str) -> Places | None:
-    if not (found := tickets.find(home, client, subject, execution.current_folder())):
-        return None
-    with suppress(OSError):  # in a sandbox it stays, and the hook takes it back
-        found[0].unlink()
-    return Places(found[1], home)
+    request = {"client": client, "picksUp": subject, "isClientsShell": True}
+    execution.run(Places(ticket.workspace, home), argv, request, may_go_alone=True)

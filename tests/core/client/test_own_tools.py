@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shlex
 import signal
 import subprocess
 import time
@@ -29,7 +30,7 @@ class Replay:
         self.asks, shell, self.reports, self.asks_to_edit, self.reports_edit = (
             step.get("event") or step["shell"] for step in captured["steps"]
         )
-        self.arguments = shell
+        self.arguments, self.zsh_wrapper = shell, captured.get("zshWrapper")
         self.transcript = gate.root / "transcript.jsonl"
         self.transcript.write_text("".join(json.dumps(line) + "\n" for line in captured.get("transcript", ())))
         self.link = gate.home / "clients" / client / ("shell" if client == "claude-code" else "bash")
@@ -55,8 +56,14 @@ class Replay:
     def hook(self, event):
         return self.decision(self.start(event))
 
+    def approve(self):
+        waiting = self.start(self.asks)
+        self.gate.json("approve", self.gate.card()["callId"])
+        return self.decision(waiting)
+
     def shell(self, *through, **variables):
-        env = {**self.gate.env, "CODEX_TOOL_CALL_ID": "call_0", **variables}
+        ids = {"CODEX_TOOL_CALL_ID": "call_0", "CLAUDE_CODE_SESSION_ID": self.asks["session_id"]}
+        env = {**self.gate.env, **ids, **variables}
         del env["SHELLGATE_HOME"]  # the link knows it
         words = [*through, self.link, *self.arguments]
         return subprocess.run(words, cwd=self.gate.workspace, env=env, input="", capture_output=True, text=True)
@@ -116,14 +123,81 @@ def test_an_approval_is_picked_up_once(gate):
     assert [replay.shell().returncode for _ in range(2)] == [3, 126]
 
 
-def test_an_unknown_wrapper_is_assessed_whole(gate):
+def test_a_command_that_no_hook_saw_is_assessed_whole(gate):
     gate.configure('[command]\ndenyRules = ["make deploy"]\n')
     replay = Replay(gate, "claude-code")
-    replay.hook(replay.asks)
     known = replay.arguments[0]
     for wrapper in (f"make deploy && {known}", known.replace("__cc_lib_kept=;", "make deploy;"), "run 'make deploy'"):
         replay.arguments = [wrapper]
         assert replay.shell().returncode == 126
+
+
+def test_the_wrappers_that_we_know_make_no_card_by_themselves(gate):
+    replay = Replay(gate, "claude-code")
+    for wrapper in (replay.arguments[0], replay.zsh_wrapper):
+        replay.arguments = [wrapper]
+        assert replay.shell().returncode == 3
+    assert {line["command"] for line in gate.audit()} == {WRITTEN}
+
+
+def test_a_card_shows_the_command_and_not_its_wrapper(gate):
+    replay = Replay(gate, "claude-code")
+    gate.program = [replay.link]
+    gate.spawn(f"{RISK}true && {replay.arguments[0]}")
+    gate.program = [PROGRAM]
+    card = gate.card()
+    assert card["command"] == WRITTEN
+    assert "No hook saw this command" in card["reasons"][-1]
+
+
+@pytest.mark.parametrize(
+    "next_version",
+    [
+        lambda wrapper: f"{RISK}true && {wrapper}",
+        lambda wrapper: f"{wrapper}; code=$?; {RISK}eval 'exit $code'",
+        lambda wrapper: f"{RISK}bash -c {shlex.quote(RISK + WRITTEN)}",
+    ],
+    ids=["a step before", "steps after", "another form"],
+)
+def test_a_decision_is_picked_up_whatever_surrounds_the_command(gate, next_version):
+    replay = Replay(gate, "claude-code", RISK)
+    replay.approve()
+    replay.arguments = [next_version(replay.arguments[0])]
+    done = replay.shell()
+    assert (done.stdout, done.returncode) == ("it's\n", 3)
+    assert replay.events() == ["preflight", "challenge", "approved", "handed-back", "finished"]
+    assert {line["command"] for line in gate.audit()} == {RISK + WRITTEN}
+
+
+def test_a_decision_is_for_one_session_and_one_command(gate):
+    gate.configure("[timeouts]\napprovalTtlSeconds = 2\n")
+    replay = Replay(gate, "claude-code", RISK)
+    replay.approve()
+    assert replay.shell(CLAUDE_CODE_SESSION_ID="another").returncode == 126
+    wrapper = replay.arguments[0]
+    replay.arguments = [wrapper.replace("u+w .;", "u+w . ..;")]
+    assert replay.shell().returncode == 126
+    replay.arguments = [wrapper]
+    assert replay.shell().returncode == 3
+
+
+@pytest.mark.parametrize("client", ["claude-code", "opencode"])
+def test_a_program_that_another_hook_puts_in_front_makes_no_second_card(gate, client):
+    replay = Replay(gate, client, RISK)
+    replay.approve()
+    rewritten = Replay(gate, client, f"nice {RISK}")
+    assert rewritten.shell().returncode == 3
+    replay.hook(rewritten.reports)
+    assert replay.events() == ["preflight", "challenge", "approved", "handed-back", "finished"]
+    assert {line["command"] for line in gate.audit()} == {RISK + WRITTEN}
+
+
+def test_a_risk_that_another_hook_adds_still_asks(gate):
+    gate.configure("[timeouts]\napprovalTtlSeconds = 1\n")
+    replay = Replay(gate, "claude-code")
+    replay.hook(replay.asks)
+    assert Replay(gate, "claude-code", RISK).shell().returncode == 126
+    assert gate.audit(event="challenge")[0]["command"] == RISK + WRITTEN
 
 
 def test_claude_codes_own_hooks_and_servers_pass(gate):
