@@ -201,10 +201,10 @@ class Gate:
         self._processes.append(forked.Process(self._forked(PROGRAM, "mcp", *options), cwd, self.env))
         return self._processes[-1]
 
-    def spawn(self, *words, **options):
+    def spawn(self, *words, program=None, **options):
         """Always the real program."""
         options = {"cwd": self.workspace, "env": self.env, **options}
-        self._processes.append(subprocess.Popen([*self.program, *words], **options))
+        self._processes.append(subprocess.Popen([*(program or self.program), *words], **options))
         return self._processes[-1]
 
     def cli(self, *words, **options):
@@ -237,7 +237,7 @@ class Gate:
         link = socket.socket(socket.AF_UNIX)
         link.connect(str(self.places.control_socket))
         link.sendall(Subscribe().encode())
-        link.recv(1)
+        link.recv(1, socket.MSG_PEEK)
         return link
 
     def ask(self, request, expected=Done):

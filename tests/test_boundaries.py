@@ -14,7 +14,7 @@ OPEN_TO_TUI = {"control", "client", "places", "errors", "text", "timers", "outpu
 # What works from files alone, with no daemon: `check`, `config`, `logs` and `audit`.
 OPEN_TO_TUI |= {"policy", "settings", "records.reading"}
 # And `install` and `doctor`.
-OPEN_TO_TUI |= {"files.disk", "files.differences", "records.stored", "build"}
+OPEN_TO_TUI |= {"files.disk", "files.differences", "records.stored", "records.arrivals", "build"}
 # And what `connect` stages.
 OPEN_TO_TUI |= {"chat.sites", "chat.staging"}
 

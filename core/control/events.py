@@ -34,6 +34,7 @@ class InterruptedList(Message):
 class Notices(Message):
     type: Literal["notices"] = "notices"
     problems: list[str] = []
+    client_problems: list[str] = []
     servers: list[ServerView] = []
     preferences: Preferences = Preferences()
 

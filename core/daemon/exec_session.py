@@ -43,7 +43,6 @@ class ExecRequest(RequestParams):
     picks_up: str | None = None
     session: str | None = None
     wrapper: Text | None = None  # all that will run, if it has more than the command and steps that are known
-    is_clients_shell: bool = False
     cwd: Text = Field(pattern="^/")
     environment: dict[str, str] = Field(default_factory=dict)
     terminal: Literal["caller's", "partly", "none"]

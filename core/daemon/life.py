@@ -115,6 +115,7 @@ class Daemon:
             presence=service.presence,
             restore_files=self.upkeep.restore,
             own_tools=service.own_tools,
+            on_start=service.agreement.note_start,
             execs=ExecServer(service.pipeline, service.own_tools, service.presence, service.context),
         )
         listeners = self._listen(tools, gateway)
@@ -171,6 +172,7 @@ class Daemon:
         await service.pipeline.interrupt_all()
         if is_the_only_one:
             service.agents.save_last_steps()
+            service.agreement.save()
         for shell in service.pool.shells.values():
             if is_the_only_one:
                 shell.save()

@@ -54,9 +54,10 @@ class ToolServer:
         restore_files: Callable[[], None],
         own_tools: OwnTools,
         execs: ExecServer,
+        on_start: Callable[[Mapping[str, str]], None],
     ) -> None:
         self._mcp, self._hooks, self._presence, self._restore_files = mcp, hooks, presence, restore_files
-        self._own_tools, self._execs = own_tools, execs
+        self._own_tools, self._execs, self._on_start = own_tools, execs, on_start
         self._connections: set[_Connection] = set()
 
     @staticmethod
@@ -66,7 +67,7 @@ class ToolServer:
     async def serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         self._restore_files()
         PEER_PID.set(peer(writer)[0])
-        self._connections.add(connection := _Connection(self._mcp, self._presence, writer))
+        self._connections.add(connection := _Connection(self._mcp, self._presence, writer, self._on_start))
         connection.answers(wire.HOOK, HookEvent, self._hooks.answer)
         connection.answers(wire.BEFORE, Before, self._own_tools.before)
         connection.answers(wire.AFTER, After, self._own_tools.after)
@@ -88,8 +89,14 @@ class ToolServer:
 class _Connection:
     """One client. Its first request fixes the era."""
 
-    def __init__(self, mcp: McpServer, presence: Presence, writer: asyncio.StreamWriter) -> None:
-        self._mcp, self._presence, self._writer = mcp, presence, writer
+    def __init__(
+        self,
+        mcp: McpServer,
+        presence: Presence,
+        writer: asyncio.StreamWriter,
+        on_start: Callable[[Mapping[str, str]], None],
+    ) -> None:
+        self._mcp, self._presence, self._writer, self._on_start = mcp, presence, writer, on_start
         self._client = Client(secrets.token_hex(8), "")
         self._shook_hands = False  # the old era, where a server may notify unasked
         self._subscriptions = InMemorySubscriptionBus()
@@ -124,6 +131,7 @@ class _Connection:
             hello = _Hello.model_validate(params)
             self.leave()
             environment = None if hello.environment is None else wire.decoded(hello.environment)
+            self._on_start(environment or {})
             is_terminal_only = hello.tools == "terminal"
             self._client = Client(
                 hello.id,

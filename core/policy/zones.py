@@ -3,10 +3,11 @@
 import fnmatch
 import os
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
 from itertools import islice
 
+from ..client.agents import folders
 from ..places import Places
 from .budget import LISTED_ITEMS, SEARCHED_CHARS, spend_many
 from .parts import UNKNOWN
@@ -55,7 +56,16 @@ _WILDCARD = re.compile(r"[*?[]")
 
 
 class Zones:
-    def __init__(self, places: Places, environment: Mapping[str, str], roots: Sequence[str]) -> None:
+    def __init__(
+        self,
+        places: Places,
+        environment: Mapping[str, str],
+        roots: Sequence[str],
+        moved: Iterable[tuple[str, str]] = (),
+    ) -> None:
+        """`moved` has the clients' folders that other environments have moved, each with its usual name."""
+        all_moved = (*folders.moved(environment).items(), *moved)
+        self._moved = {os.path.realpath(folder): usual for folder, usual in all_moved}
         home, temp = environment.get("HOME") or os.path.expanduser("~"), environment.get("TMPDIR")
         self.workspace, self.home = str(places.workspace), os.path.realpath(home)
         self.gate_home = str(places.home)
@@ -97,7 +107,7 @@ class Zones:
             if may_be_token or within(path, self._browser) or path in (self._state, self.gate_home):
                 return Risk("reads shellgate's token", Level.BLOCKED)
             return Risk(f"reads shellgate's own records in {self.show(path)}")
-        if is_secret(path) or path == f"{self.home}/.npmrc":
+        if any(map(is_secret, self._with_usual_names(path))) or path == f"{self.home}/.npmrc":
             return Risk(f"reads {self.show(path)}, which may hold secrets")
         if recursive and within(self.home, path) and path != self.workspace:
             return Risk(f"reads all of {self.show(path)}, secrets included")
@@ -110,7 +120,8 @@ class Zones:
             return Risk(f"changes {shown}, which is part of shellgate's gate", Level.BLOCKED)
         if _DISK.match(path):
             return Risk(f"writes to the disk device {shown}", Level.BLOCKED)
-        if _CLIENT_SETTINGS.search(path) and (UNKNOWN in path or not os.path.isdir(path) or os.listdir(path)):
+        is_a_clients = any(map(_CLIENT_SETTINGS.search, self._with_usual_names(path)))
+        if is_a_clients and (UNKNOWN in path or not os.path.isdir(path) or os.listdir(path)):
             return Risk(f"changes an agent client's settings in {shown}")
         if path.startswith(UNKNOWN):
             return Risk("writes to a place that is not known until it runs")
@@ -123,6 +134,14 @@ class Zones:
         if self._is_temp(path) and not (by_tool and (by_detour or self._is_neighbour(path))):
             return None
         return Risk(f"writes to {shown}, outside the workspace")
+
+    def at_home(self, name: str) -> list[str]:
+        """A path in the home folder, and each place that it has been moved to."""
+        paths = [f"{self.home}/{name}"]
+        for folder, usual in self._moved.items():
+            if within(name, usual):
+                paths.append(folder + name.removeprefix(usual))
+        return paths
 
     def is_gate(self, path: str) -> bool:
         name = os.path.basename(path).lower()
@@ -143,6 +162,13 @@ class Zones:
                 path = short + path[len(folder) + 1 :]
                 break
         return ("~" if path == self.home else path).replace(UNKNOWN + "/", "").replace(UNKNOWN, "…")
+
+    def _with_usual_names(self, path: str) -> list[str]:
+        names = [path]
+        for folder, usual in self._moved.items():
+            if within(path, folder):
+                names.append(f"{self.home}/{usual}{path.removeprefix(folder)}")
+        return names
 
     def _may_match_state(self, path: str) -> bool:
         return within(path, self.gate_home) and fnmatchcase(f"{self._state}/token", path)

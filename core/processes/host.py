@@ -8,6 +8,7 @@ from functools import cached_property
 
 from ..advice import without_disabled
 from ..changes import Changes
+from ..client.agents import folders
 from ..errors import Refusal
 from ..identity import Client
 from ..output.store import Output, OutputFolder
@@ -24,6 +25,8 @@ from .environment import Environments, complete
 from .marks import Marks
 from .profiles import Profile, find_profile
 
+MAX_MOVED_FOLDERS = 100
+
 
 @dataclass
 class CommandHost:
@@ -36,6 +39,7 @@ class CommandHost:
     start_task: StartTask = asyncio.create_task
     _derived: tuple[Settings, Zones, Bounds | None] | None = None
     for_clients: Environments | None = None  # None: `environment` serves for both
+    _moved: dict[str, str] = field(default_factory=dict)  # clients' folders, each with its usual name
 
     @cached_property
     def marks(self) -> Marks:
@@ -47,7 +51,7 @@ class CommandHost:
 
     @cached_property
     def secrets(self) -> Known:
-        return Known(self.settings, str(self.places.workspace), self.zones.home)
+        return Known(self.settings, lambda: self.zones)
 
     @property
     def zones(self) -> Zones:
@@ -68,6 +72,13 @@ class CommandHost:
         """What that client's commands start with."""
         login, plain = self.for_clients or (self.environment, self.environment)
         return plain if client.environment is None else complete(client.environment, login)
+
+    def notice_folders_of(self, client: Client) -> None:
+        """A client may keep its settings and keys elsewhere than the daemon's environment says. That only tightens."""
+        moved = folders.moved(client.environment or {})
+        if not moved.items() <= self._moved.items() and len(self._moved) < MAX_MOVED_FOLDERS:
+            self._moved = moved | self._moved
+            self._derived = None
 
     def start_folder_of(self, client: Client) -> str:
         """Where that client's relative paths and new shells start."""
@@ -93,7 +104,7 @@ class CommandHost:
     def _derive(self) -> tuple[Settings, Zones, Bounds | None]:
         now = self.settings.now
         if not (self._derived and self._derived[0] is now):
-            zones = Zones(self.places, self.environment, now.command.allowed_roots)
+            zones = Zones(self.places, self.environment, now.command.allowed_roots, self._moved.items())
             self._derived = now, zones, Bounds.of(now.sandbox, self.places, zones, self.environment)
         return self._derived
 

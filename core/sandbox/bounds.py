@@ -43,7 +43,7 @@ class Bounds:
     def of(cls, sandbox: Sandbox, places: Places, zones: Zones, environment: Mapping[str, str]) -> "Bounds | None":
         if sandbox == Sandbox():
             return None
-        secrets = (f"{zones.home}/{name}" for name in _SECRETS_AT_HOME)
+        secrets = (path for name in _SECRETS_AT_HOME for path in zones.at_home(name))
         sockets = filter(os.path.isabs, (str(places.sockets), environment.get("SSH_AUTH_SOCK", ""), *_WAYS_OUT))
         needed = [*zones.roots, zones.home, *map(os.path.normpath, environment["PATH"].split(":"))]
         tops = [os.path.join(*Path(path).parts[:3]) for path in needed if within(path, TEMP) and path != TEMP]

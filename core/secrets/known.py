@@ -4,13 +4,13 @@ import asyncio
 import logging
 import os
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from ahocorasick_rs import BytesAhoCorasick
 
 from ..client.sieve import Finder, Sieve, Table
-from ..policy.zones import expand_tilde
+from ..policy.zones import Zones, expand_tilde
 from ..settings.live import LiveSettings
 from ..settings.model import Secrets as Rules
 from . import sources, telling
@@ -32,8 +32,9 @@ class Secret(NamedTuple):
 
 
 class Known:
-    def __init__(self, settings: LiveSettings, workspace: str, home: str) -> None:
-        self._settings, self._workspace, self._home = settings, workspace, home
+    def __init__(self, settings: LiveSettings, zones: Callable[[], Zones]) -> None:
+        self._settings, self._zones = settings, zones
+        self._workspace, self._home = zones().workspace, zones().home
         self._rules = Rules()
         self._table: Table | None = None
         self._env_files: set[str] = set()
@@ -101,7 +102,7 @@ class Known:
         paths = (
             *sorted(self._env_files, key=len)[:MAX_FILES],
             *added,
-            *(f"{self._home}/{name}" for name in sources.IN_HOME),
+            *(path for name in sources.IN_HOME for path in self._zones().at_home(name)),
         )
         stamps = {path: stamp for path in paths if (stamp := _stamp(path))}
         if stamps != {path: known[0] for path, known in self._files.items()}:

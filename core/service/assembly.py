@@ -32,6 +32,7 @@ from ..tasks import StartTask
 from ..tools import catalogue
 from ..tools.tool import Context
 from .agent_views import AgentViews
+from .agreement import Agreement
 from .deciding import Decisions
 from .hooks import Hooks
 from .looking_back import LookingBack
@@ -101,7 +102,10 @@ class Service:
             changes=changes,
             context=self.context,
         )
-        self.own_tools = OwnTools(self.pipeline, self.presence, self.pool, self.context, self.pipeline.news_for)
+        self.agreement = Agreement(places.state_file("arrivals"), changes)
+        self.own_tools = OwnTools(
+            self.pipeline, self.presence, self.pool, self.context, self.pipeline.news_for, self.agreement
+        )
         self.looking_back = LookingBack(self.timeline, steps, self.audit, self.pipeline.new_id)
         self.decisions = Decisions(self.approvals, self.grants, self.presence, self.interruptions, changes)
         self.agent_views = AgentViews(self.agents, self.pipeline, self.approvals, self.pool, self.presence, expired)
@@ -127,9 +131,12 @@ class Service:
             self.audit.feed,
             self.agent_views.all,
             self.grants.can_share,
+            self.agreement.lines_for_dashboard,
         )
 
     def context(self, call: Call) -> Context:
+        self.host.notice_folders_of(call.client)
+        self.agreement.note_start(call.client.environment or {})
         permits = self.grants.permits(call.client.id)
         return Context(
             call, self.pool, self.pipeline, permits, self.interruptions, self.desk, self.mounts, self.timeline

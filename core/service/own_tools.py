@@ -4,13 +4,14 @@ A step that is let through leaves a clearance. `exec` picks that up when the com
 reports the outcome. Either way it goes on under the same id, so each step is asked about once and finishes once.
 """
 
+import asyncio
 import re
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from mcp_types import RequestParams
 from pydantic import Field
@@ -20,21 +21,25 @@ from ..calls.pipeline import Pipeline
 from ..calls.result import Result, Status
 from ..calls.work import MAX_CARD_CHARS, Plan, Preview, Start
 from ..client import wire
-from ..client.agents import CODEX
+from ..client.agents import CODEX, tickets, transcripts
 from ..client.agents.tickets import LIFE_SECONDS
 from ..errors import Refusal
 from ..files import differences, disk
 from ..identity import Client, label
 from ..policy import rewriting
 from ..policy.verdict import Level, Risk, Verdict
+from ..processes import callers
+from ..records.arrivals import Arrival
 from ..shells.pool import Pool
 from ..tools.paths import PathText, judge
 from ..tools.tool import Context, Text
+from .agreement import Agreement
 from .presence import Presence
 
 MAX_STEPS = 1000  # that are remembered
 MAX_PATHS = 1000
 MAX_REWRITTEN_CHARS = 20_000  # a longer command is picked up only as the hook saw it
+LOOK_SECONDS = 0.5  # between looks at whether a client has given up a step
 TWIN_MS = 2000  # two hooks for one call start within this
 _BARE_SHELL = re.compile(r"(?:^|[;&\n])\s*(?:exec )?(?:\S*/)?(?:ba|da|z|k|fi)?sh(?: +-[-a-z]+)*\s*(?:#.*\s*)?\Z")
 _UNSEEN_INPUT = Risk("starts a shell, and Codex shows no hook what is then typed into it")
@@ -62,6 +67,9 @@ class Before(Step):
     environment: dict[str, str] = Field(default_factory=dict)
     diff: str = ""
     content: str | None = None  # of a whole file
+    language: Literal["node", "pwsh"] | None = None  # of `command`, if that is not for a POSIX shell
+    transcript: Text | None = None  # the client's record of the session
+    given: dict[str, Any] | None = None  # the tool's arguments, where that record has no id for a call
 
 
 class After(Step):
@@ -80,6 +88,7 @@ class _Asked:
     clearance: Clearance | None = None  # set once it is let through
     is_picked_up: bool = False
     is_reported: bool = False
+    missed_its_shell: bool = False
 
     def waits_for_shell(self, client: str, session: str | None) -> bool:
         is_open = self.clearance and not (self.is_picked_up or self.is_reported)
@@ -95,9 +104,10 @@ class OwnTools:
         pool: Pool,
         context: Callable[[Call], Context],
         news_for: Callable[[Client], list[str]],
+        agreement: Agreement,
     ) -> None:
         self._pipeline, self._presence, self._pool, self._context = pipeline, presence, pool, context
-        self._news_for = news_for
+        self._news_for, self._agreement = news_for, agreement
         self._asked: deque[_Asked] = deque(maxlen=MAX_STEPS)
 
     async def before(self, step: Before) -> dict[str, Any]:
@@ -120,10 +130,15 @@ class OwnTools:
         if not asked and len(subject) <= MAX_REWRITTEN_CHARS:
             short = (one for one in waiting if one.subject and len(one.subject) <= len(subject))
             asked = next((one for one in short if rewriting.is_wrapped(str(one.subject), subject)), None)
-        if not asked:
-            return None
-        asked.is_picked_up = True
-        return asked.clearance
+        if asked:
+            asked.is_picked_up = True
+            self._agreement.note(client, Arrival.AGREED)
+            return asked.clearance
+        expected = next((one for one in waiting if one.subject), None)
+        if expected:
+            expected.missed_its_shell = True
+        self._agreement.note(client, Arrival.DISAGREED if expected else Arrival.SHELL_ONLY)
+        return None
 
     async def after(self, step: After) -> dict[str, Any]:
         """Twins cannot be told apart when they start, so one that `exec` has recorded counts first."""
@@ -133,6 +148,8 @@ class OwnTools:
             return {}
         if asked := max(waiting, key=lambda one: one.is_picked_up, default=None):
             asked.is_reported = True
+        if asked and asked.subject and not (asked.is_picked_up or step.stopped or asked.missed_its_shell):
+            self._agreement.note(step.client, Arrival.HOOK_ONLY)
         if not (asked and asked.is_picked_up):
             await self._record(step, asked.clearance if asked else None)
         return {"notes": self._news_for(self._client(step))}
@@ -152,16 +169,39 @@ class OwnTools:
     async def _plan(self, step: Before, asked: _Asked) -> Plan:
         async def let_through() -> Result:
             asked.clearance = Clearance(asked.call, plan.command, step.cwd, plan.verdict)
+            context.host.start_task(self._close_if_given_up(step, asked))
             return Result(Status.COMPLETED, "")
 
         context = self._context(asked.call)
         if step.command is None:
             plan = _edit_plan(context, step, let_through)
+        elif step.language:
+            plan = await _code_plan(context, step, let_through)
         else:
             plan = await context.line_plan(let_through, step.command, step.cwd)
             if step.client == CODEX and plan.verdict.level is Level.ALLOWED and _BARE_SHELL.search(step.command):
                 plan = replace(plan, verdict=context.policy().judge(step.command, [_UNSEEN_INPUT]))
         return replace(plan, in_flight=False, runs_elsewhere=True)
+
+    async def _close_if_given_up(self, step: Before, asked: _Asked) -> None:
+        """No hook tells that a call was cancelled or refused in the client, or that the client has died."""
+        agent = asked.call.client.agent
+        record = step.client, step.transcript or "", step.use_id, step.tool, step.given, asked.call.received_at
+
+        def is_given_up() -> bool:
+            if agent and agent.process and not callers.is_running(agent.process):
+                return True
+            return transcripts.was_cancelled(*record)
+
+        while asked.waits_for_shell(step.client, step.session):
+            await asyncio.sleep(LOOK_SECONDS)
+            is_over = asked.waits_for_shell(step.client, step.session) and await asyncio.to_thread(is_given_up)
+            if is_over and asked.waits_for_shell(step.client, step.session):
+                asked.is_reported = True
+                left = tickets.of_session(self._pool.host.places.home, step.client, step.session, step.cwd)
+                tickets.take(left, step.client, step.subject or "")
+                ending = After(**step.model_dump(include=set(Step.model_fields)), stopped=True)
+                await self._record(ending, asked.clearance)
 
     async def _record(self, step: After, cleared: Clearance | None) -> None:
         """With no clearance, as after a restart, all that is known is what the client says."""
@@ -204,6 +244,15 @@ def _is_same_use(asked: _Asked, step: Step) -> bool:
 
 def _arguments(step: Step) -> dict[str, Any]:
     return {"paths": step.paths} if step.command is None else {"command": step.command}
+
+
+async def _code_plan(context: Context, step: Before, start: Start) -> Plan:
+    """PowerShell also runs programs as a shell does, so a line of it is read both ways."""
+    code = step.command or ""
+    verdict = await asyncio.to_thread(context.policy().assess_code, code, str(step.language), step.cwd)
+    if step.language == "pwsh" and verdict.level is Level.ALLOWED:
+        return await context.line_plan(start, code, step.cwd)
+    return context.plan_for(start, verdict, code, step.cwd, is_step=True)
 
 
 def _edit_plan(context: Context, step: Before, start: Start) -> Plan:

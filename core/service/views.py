@@ -61,12 +61,14 @@ class Views:
         audit: Feed,
         agents: Callable[[], list[AgentView]] = list,
         has_worktrees: bool = False,
+        client_problems: Callable[[], list[str]] = list,
     ) -> None:
         self.instance_id, self.started_at = secrets.token_hex(8), time.time()
         self.log, self.audit = log, audit
         self._places, self._settings, self._pool, self._mounts = places, settings, pool, mounts
         self._approvals, self._interruptions = approvals, interruptions
         self._agents, self._has_worktrees = agents, has_worktrees
+        self._client_problems = client_problems
 
     def status(self, http_port: int | None = None) -> DaemonStatus:
         return DaemonStatus(
@@ -96,7 +98,9 @@ class Views:
         ]
         newest = islice(reversed(self._interruptions.calls.values()), LISTED_INTERRUPTIONS)
         return [
-            Notices(problems=problems, servers=servers, preferences=preferences),
+            Notices(
+                problems=problems, client_problems=self._client_problems(), servers=servers, preferences=preferences
+            ),
             Shells(shells=list(map(_shell, self.watchable().values())), last_active=self._pool.last_active),
             Cards(cards=self.cards()),
             AgentsHere(agents=self._agents()),

@@ -33,7 +33,7 @@ class RealClient:
         """The client's own screen, as a person has it."""
         self.model.play(steps)
         self.gate.env |= self.env
-        return Tmux(self.gate, *self.interactive, program=INSTALLED / self.command[0])
+        return Tmux(self.gate, *self.interactive, *self.options, program=INSTALLED / self.command[0])
 
     def until(self, condition):
         """A client can take longer to start than one `until` waits."""
@@ -140,6 +140,11 @@ class Codex(RealClient):
 class Gemini(RealClient):
     name, command = "gemini", ("gemini", "--model", "gemini-2.5-pro", "-p", "Go.")
     interactive, cancel = ("--model", "gemini-2.5-pro", "-i", "Go."), ["Escape"]
+
+    def set_up(self):
+        """Its own prompts stay on, and with -p they refuse. So these runs do as `setup` advises."""
+        super().set_up()
+        self.options = ["--yolo"]
 
     def prepare(self):
         settings = {"security": {"auth": {"selectedType": "gemini-api-key"}}}

@@ -48,6 +48,81 @@ def let_codex_reach_the_socket(client):
         path.write_text(path.read_text() + "\n[sandbox_workspace_write]\nnetwork_access = true\n")
 
 
+def say_yes_in(screen):
+    """To Gemini's own dialogs, which stay on."""
+    if "Allow once" in screen.screen():
+        screen.press("Enter")
+
+
+@ALL
+@pytest.mark.parametrize("shell", ["/bin/bash", "/usr/bin/zsh"])
+def test_the_main_job_as_a_person_has_it(client, gate, shell):
+    """Default settings and permission mode, and start-up files that print."""
+    gate.env["SHELL"] = shell
+    for name in (".bashrc", ".bash_profile", ".zshenv", ".zshrc"):
+        write(client.home / name, "echo Welcome\n")
+    write(gate.workspace / "sub/notes.txt", "mine\n")
+    client.set_up()
+    client.options = []
+    commands = ("echo hi$((1 + 1))", "touch ran; make deploy", "rm -r sub")
+    steps = [*map(client.shell, commands), client.write(gate.workspace / "new.txt", "hello")]
+    screen = client.open(*steps) if client.name == "gemini" else None
+    running = None if screen else client.start(*steps)
+    try:
+        (card,) = client.until(lambda: (screen and say_yes_in(screen)) or gate.pending())
+        assert card["command"] == "rm -r sub"
+        gate.json("approve", card["callId"])
+        client.until(lambda: (screen and say_yes_in(screen)) or len(client.model.results) == len(steps))
+    finally:
+        screen.close() if screen else client.finish(running)
+    said, denied, *_ = client.model.results
+    assert ("hi2" in said, "deny rule" in denied) == (True, True)
+    assert [line["command"] for line in gate.audit(event="challenge")] == ["rm -r sub"]
+    assert [path.name for path in gate.workspace.glob("[!.]*")] == ["new.txt"]
+    for step in gate.json("steps"):
+        if step["changes"]:
+            gate.json("undo", step["callId"])
+    assert [path.name for path in gate.workspace.glob("[!.]*")] == ["sub"]
+    assert (gate.workspace / "sub/notes.txt").read_text() == "mine\n"
+
+
+@only(real.ClaudeCode, real.Codex, real.Gemini)
+def test_a_command_that_is_cancelled_there_does_not_stay_running(client, gate):
+    """In Gemini it waits in the client's dialog. In the others it runs in their sandbox, out of our sight."""
+    write(client.home / ".claude/settings.json", {"sandbox": {"enabled": True, "failIfUnavailable": True}})
+    client.set_up()
+    client.options = []
+    screen = client.open(client.shell("touch began; tail -f /dev/null", 30_000))
+    try:
+        client.until(lambda: (gate.workspace / "began").exists() or "Allow once" in screen.screen())
+        screen.press("Escape")
+        until(lambda: [step["status"] for step in gate.json("steps")] == ["stopped"])
+    finally:
+        print(screen.screen())
+        screen.close()
+
+
+@only(real.Opencode)
+def test_doctor_tells_of_a_run_with_no_plugin(client, gate):
+    client.set_up()
+    client.options = ["--pure"]
+    assert "deny rule" in client.play(client.shell("make deploy"))[0]
+    assert "with --pure its edits go unseen" in gate.cli("doctor").stdout
+
+
+@ALL
+def test_it_goes_on_working_after_uninstall(client, gate):
+    client.set_up()
+    client.options += ["--allowedTools", "Bash"] * (client.name == "claude-code")  # its own prompts come back
+    running = client.start(
+        client.shell("touch began; until [ -e go ]; do sleep 0.1; done", 30_000), client.shell("echo hi$?")
+    )
+    client.until((gate.workspace / "began").exists)
+    gate.json("uninstall")
+    (gate.workspace / "go").touch()
+    assert "hi0" in client.finish(running)[1]
+
+
 @ALL
 def test_a_rule_holds_and_a_risk_makes_one_card(client, gate):
     client.set_up()
@@ -80,8 +155,8 @@ def test_the_model_gets_what_it_got_before(client, gate):
     )
     client.options = {"claude-code": ["--allowedTools", "Bash"], "gemini": ["--yolo"]}.get(client.name, [])
     before = client.play(*map(client.shell, commands))
-    client.set_up()
     client.options = []
+    client.set_up()
     after = client.play(*map(client.shell, commands))
     if client.name != "claude-code":  # it reads two pipes, in whichever order they are ready
         before[0], after[0] = ("\n".join(sorted(steady(text).split())) for text in (before[0], after[0]))
@@ -200,9 +275,9 @@ def test_it_does_not_ask_again_about_a_removal(client, gate):
 
 
 @only(real.Gemini)
-def test_it_asks_itself_in_a_folder_where_it_runs_no_hooks(client, gate):
-    client.set_up()
-    write(client.home / ".gemini/trustedFolders.json", {str(gate.workspace): "DO_NOT_TRUST"})
+def test_it_asks_itself_while_its_hooks_are_off(client, gate):
+    real.RealClient.set_up(client)
+    write(gate.workspace / ".gemini/settings.json", {"hooksConfig": {"enabled": False}})
     screen = client.open(client.shell("touch ran"))
     try:
         client.until(lambda: "Allow execution" in screen.screen())

@@ -35,21 +35,28 @@ def execute(arguments: Namespace) -> None:
     run_command(arguments.command, *arguments.names, workspace=arguments.workspace, client=arguments.client)
 
 
-def hook(arguments: Namespace) -> None:
+def hook(arguments: Namespace) -> int:
     from ...core.client import hook as advising
-    from ...core.client.agents import CLAUDE_CODE, hooks
+    from ...core.client.agents import CLAUDE_CODE, GEMINI, hooks
 
     if sys.stdin.isatty():
         arguments.usage_error("an agent client runs this, with an event as input. See `shellgate setup`")
     given = sys.stdin.buffer.read(), arguments.workspace, arguments.wait
     if client := getattr(arguments, "client", None):
-        output = hooks.answer(client, *given)
+        try:
+            output = hooks.answer(client, *given)
+        except hooks.Denial as denial:
+            print(denial, file=sys.stderr, flush=True)
+            if client == GEMINI:  # which reads standard error only if nothing else was printed
+                os.write(1, f"{denial}\n".encode(errors="replace"))
+            return 2
     elif os.environ.get("CLAUDE_CODE_SHELL_PREFIX", "").endswith(f"/clients/{CLAUDE_CODE}/shell"):
         output = None  # `setup` has put in a hook of its own, and two would make two cards
     else:
         output = advising.answer(*given)
     if output:
         print(json.dumps(output))
+    return 0
 
 
 def call(arguments: Namespace) -> int:

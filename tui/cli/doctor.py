@@ -35,6 +35,8 @@ def doctor(arguments: Namespace) -> int:
         print(f"\n{count(failed, 'check')} failed.")
     elif ungated := [check.name for check in found if routes.UNGATED in check.detail]:
         print(f"\nshellgate works, but what runs in {' and '.join(ungated)} goes round the gate.")
+    elif unused := [check.name for check in found if check.detail == routes.NONE_YET]:
+        print(f"\nThe settings are right, but none of {' or '.join(unused)} has come through yet.")
     else:
         print("\nAll is well.")
     return 1 if failed else 0

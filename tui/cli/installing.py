@@ -118,7 +118,7 @@ def _shown_if_refused(addition: Addition, arguments: Namespace) -> Iterator[None
 def _additions(arguments: Namespace, places: Places, reply_within_ms: int) -> tuple[Entry, list[Hooks]]:
     client, for_user = clients.CLIENTS[arguments.client], arguments.user
     entry = Entry(
-        client.file(places, for_user), client.key, client.entry(places, for_user, reply_within_ms), client.env_key
+        client.file(places, for_user), (client.key,), client.entry(places, for_user, reply_within_ms), client.env_key
     )
     if arguments.client == "claude-code":
         return entry, [Hooks(clients.hook_file(places, for_user), clients.hook_command(places, for_user))]

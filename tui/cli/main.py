@@ -4,12 +4,11 @@ import os
 import sys
 from importlib import import_module
 
-from ...core.client import agents
-from ...core.errors import Refusal
-
 
 def main() -> int:
+    _ignore_python_path()
     _run_as_shell()
+    from ...core.errors import Refusal
     from .parser import build_parser
 
     arguments = build_parser().parse_args()
@@ -29,13 +28,22 @@ def main() -> int:
     return code or 0
 
 
+def _ignore_python_path() -> None:
+    """A project's modules must not stand in for Python's own. Commands still get the variable."""
+    if python_path := os.environ.get("PYTHONPATH"):
+        given = {os.path.abspath(folder) for folder in python_path.split(os.pathsep)}
+        sys.path.sort(key=lambda folder: os.path.abspath(folder) in given)
+
+
 def _run_as_shell() -> None:
     """These start for every command of an agent, so they do without the parser. Returns if it is neither."""
-    folders = sys.argv[0].split("/")[-3:-1]
-    if folders[:1] == ["clients"] and folders[-1] in agents.NAMES and os.path.islink(sys.argv[0]):
+    if sys.argv[1:2] == ["--as-shell"] or (
+        sys.argv[0].split("/")[-3:-2] == ["clients"] and os.path.islink(sys.argv[0])
+    ):
         from ...core.client.agents import shell_link
 
-        shell_link.run(os.path.abspath(sys.argv[0]), sys.argv[1:])
+        path, *arguments = sys.argv[2:] if sys.argv[1:2] == ["--as-shell"] else sys.argv
+        shell_link.run(os.path.abspath(path), arguments)
     if sys.argv[1:3] == ["exec", "-c"] and len(sys.argv) == 4:
         from ...core.client import execution
 

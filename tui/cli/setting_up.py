@@ -11,7 +11,6 @@ from ...core.places import Places
 from ...core.settings.loading import load
 from ...core.text import visible
 from ..setup import changes, receipts
-from ..setup.additions import Part
 from ..setup.changes import Change
 from ..setup.recipes import RECIPES, Recipe
 
@@ -34,6 +33,7 @@ def setup(arguments: Namespace) -> int:
     planned, refusals = [], []
     for recipe in _recipes(arguments):
         try:
+            recipe.check_place()
             found = (changes.to_add(recipe.places, file) for file in recipe.files())
             planned.append(_Planned(recipe, [change for change in found if change]))
         except Refusal as refusal:
@@ -57,18 +57,14 @@ def setup(arguments: Namespace) -> int:
 
 def take_back(recipe: Recipe, *, dry_run: bool) -> list[Change]:
     """A prompt is on again before the gate goes."""
-    found = (changes.to_remove(recipe.places, file) for file in reversed(recipe.files()) if _is_in_scope(recipe, file))
+    found = (changes.to_remove(recipe.places, file) for file in reversed(recipe.files()))
     planned = [change for change in found if change]
     if not dry_run:
         for change in planned:
             change.carry_out(recipe.places)
         if not receipts.any_file_holds(recipe.places, recipe.own.sign):
-            recipe.own.remove()
+            recipe.own.retire()
     return planned
-
-
-def _is_in_scope(recipe: Recipe, file: Part) -> bool:
-    return recipe.for_user or file.path.is_relative_to(recipe.places.workspace)
 
 
 def _recipes(arguments: Namespace) -> list[Recipe]:
@@ -91,12 +87,19 @@ def _described(plan: _Planned, with_diffs: bool) -> str:
     if not plan.is_needed:
         return f"{recipe.client.title} is set up already.\n"
     lines = [recipe.client.title]
+    if recipe.prompts_off:
+        lines.append(f"  {recipe.prompts_off}")
     for change in plan.changes:
         lines.append(f"  {change.verb} {change.file.path}")
         told = (
             what for part, what in recipe.parts() if part.path == change.file.path and getattr(part, "is_wanted", True)
         )
-        lines += [f"      {what}" for what in told]
+        if change.file.path.name == "exclude":
+            lines.append("      git does not offer to commit these files, which have this machine's paths")
+        elif recipe.is_shared(change.file.path) or not change.installs:
+            lines.append("      what an earlier set-up put there is taken out")
+        else:
+            lines += [f"      {what}" for what in told]
         if with_diffs:
             lines.append(change.diff.replace("\r\n", "\n"))
     if not recipe.own.are_current:
@@ -123,6 +126,9 @@ def _offers(arguments: Namespace) -> list[str]:
 def _report(arguments: Namespace, planned: list[_Planned]) -> None:
     advice = [f"{plan.recipe.client.title}: {line}" for plan in planned for line in plan.recipe.left_to_do()]
     if arguments.json:
+        advice += [
+            f"{plan.recipe.client.title}: {plan.recipe.prompts_off}" for plan in planned if plan.recipe.prompts_off
+        ]
         files = [{"path": str(change.file.path), "diff": change.diff} for plan in planned for change in plan.changes]
         names = [plan.recipe.name for plan in planned]
         print(json.dumps({"clients": names, "changed": files, "dryRun": arguments.dry_run, "advice": advice}))

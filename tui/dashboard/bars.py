@@ -85,6 +85,7 @@ class Banner(Part):
     def update(self) -> None:
         link = self.hub.current
         self._text = " ".join(f"{problem} The last good settings stay." for problem in link.notices.problems)
+        self._text += "".join(f" {problem}" for problem in link.notices.client_problems)
         if down := [server.id for server in link.notices.servers if server.state == "failed"]:
             # On one line, since it may stay for days.
             which = f"server {down[0]} is" if len(down) == 1 else f"servers {', '.join(down)} are"

@@ -6,9 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
 
-from . import jsonc
-from .clients import NAME
-from .entries import Entry, is_remote, our_hooks
+from .entries import Entry, FoundHook, dotted, is_remote, missing, our_hooks, remove_empty
 from .files import SettingsFile
 
 
@@ -28,6 +26,7 @@ class Together:
 
     path: Path
     parts: Sequence[Part]
+    is_wanted: bool = True  # False: git would share the file, so what an earlier `setup` put there is taken out
 
     def is_in(self, file: SettingsFile) -> bool:
         return any(part.is_in(file) for part in self.parts)
@@ -52,6 +51,7 @@ class Server:
 
     entry: Entry
     as_installed: dict[str, Any]
+    keeps_installed: bool = False  # one that `install` wrote is not taken out
 
     @property
     def path(self) -> Path:
@@ -62,17 +62,20 @@ class Server:
 
     def add(self, file: SettingsFile) -> list[str]:
         wanted = self.entry.entry
-        if (old := file.get((self.entry.key, NAME))) is None:
+        if (old := self.entry.found(file)) is None:
             return self.entry.add(file)
         if is_remote(old):
             return []
         if _arguments(old) != _arguments(self.as_installed):
             wanted = _with_arguments(wanted, _arguments(old) or _arguments(wanted))
         ours = {name: value for name, value in wanted.items() if name not in old or name in _REPAIRED}
-        return Entry(self.path, self.entry.key, ours, self.entry.env_key).add(file)
+        return Entry(self.path, self.entry.keys, ours, self.entry.env_key).add(file)
 
     def remove(self, file: SettingsFile, made: list[str]) -> None:
-        if self.is_in(file) and not is_remote(file.get((self.entry.key, NAME))):
+        found = self.entry.found(file)
+        if found and self.keeps_installed and "terminal" not in (_arguments(found) or ()):
+            return
+        if found is not None and not is_remote(found):
             self.entry.remove(file, made)
 
 
@@ -98,23 +101,32 @@ class GateHooks:
         return any(hook.option("--client") for event in self.groups for hook in our_hooks(file, event))
 
     def add(self, file: SettingsFile) -> list[str]:
-        made = [name for event in self.groups for name in _missing(file, ("hooks", event))]
+        made = [name for event in self.groups for name in missing(file, ("hooks", event))]
         for event, group in self.groups.items():
             _remove_hooks(file, event, keep_gate=True)
             if not (ours := our_hooks(file, event)):
                 file.content.put(("hooks", event, len(file.get(("hooks", event), list) or ())), group)
             for hook in ours:
-                wait = f" --wait {seconds}" if (seconds := hook.option("--wait") or "").isdecimal() else ""
-                file.content.put(
-                    (*hook.path, "command"), group["hooks"][0]["command"].replace(" --client", f"{wait} --client")
-                )
+                _renew_hook(file, hook, group)
         _remove_hooks(file, "PermissionRequest", keep_gate=True)
         return made
 
     def remove(self, file: SettingsFile, made: list[str]) -> None:
         for event in (*self.groups, "PermissionRequest"):
             _remove_hooks(file, event, keep_gate=False)
-            _remove_empty(file, ("hooks", event), made)
+            remove_empty(file, ("hooks", event), made)
+
+
+def _renew_hook(file: SettingsFile, hook: FoundHook, group: dict[str, Any]) -> None:
+    """The person's own `--wait` and timeout stay."""
+    wanted = group["hooks"][0]
+    seconds = hook.option("--wait") or ""
+    wait = f" --wait {seconds}" if seconds.isdecimal() else ""
+    file.content.put((*hook.path, "command"), wanted["command"].replace(" --client", f"{wait} --client"))
+    if "onFailure" in wanted:
+        file.content.put((*hook.path, "onFailure"), wanted["onFailure"])
+    if hook.is_alone and "matcher" in group:
+        file.content.put((*hook.path[:-2], "matcher"), group["matcher"])
 
 
 def _remove_hooks(file: SettingsFile, event: str, *, keep_gate: bool) -> None:
@@ -141,7 +153,7 @@ class Value:
     def add(self, file: SettingsFile) -> list[str]:
         if not self.is_wanted or (self.found(file) is not None and not self.is_in(file)):
             return []
-        made = _missing(file, self.keys)
+        made = missing(file, self.keys)
         if len(self.keys) > 1 and file.get(self.keys[:-1]) is None:
             file.content.put(self.keys[:-1], {self.keys[-1]: self.value})
         else:
@@ -149,10 +161,10 @@ class Value:
         return made
 
     def remove(self, file: SettingsFile, made: list[str]) -> None:
-        if self.is_in(file) or (_dotted(self.keys) in made and self.found(file) == self.value):
-            is_alone = _dotted(self.keys[:-1]) in made and len(file.get(self.keys[:-1])) == 1
+        if self.is_in(file) or (dotted(self.keys) in made and self.found(file) == self.value):
+            is_alone = dotted(self.keys[:-1]) in made and len(file.get(self.keys[:-1])) == 1
             file.content.remove(self.keys[:-1] if is_alone else self.keys)
-            _remove_empty(file, self.keys[:-1], made)
+            remove_empty(file, self.keys[:-1], made)
 
 
 @dataclass(frozen=True)
@@ -171,18 +183,18 @@ class Item:
     def add(self, file: SettingsFile) -> list[str]:
         if not self.is_wanted:
             return []
-        index, made = self._index(file), _missing(file, self.keys)
+        index, made = self._index(file), missing(file, self.keys)
         file.content.put((*self.keys, len(file.get(self.keys, list) or ()) if index is None else index), self.value)
         return [*made, self._name] if index is None else []
 
     def remove(self, file: SettingsFile, made: list[str]) -> None:
         if (index := self._index(file)) is not None and (self.sign or self._name in made):
             file.content.remove((*self.keys, index))
-            _remove_empty(file, self.keys, made)
+            remove_empty(file, self.keys, made)
 
     @property
     def _name(self) -> str:
-        return f"{_dotted(self.keys)}[{self.value}]"
+        return f"{dotted(self.keys)}[{self.value}]"
 
     def _index(self, file: SettingsFile) -> int | None:
         items = enumerate(file.get(self.keys, list) or ())
@@ -196,36 +208,27 @@ class Lines:
     path: Path
     text: str
     is_wanted: bool = True
+    client: str = ""  # where several have lines in one file
 
     def is_in(self, file: SettingsFile) -> bool:
-        return _START in file.content.text
+        return self._start in file.content.text
 
     def add(self, file: SettingsFile) -> list[str]:
-        block = f"{_START}{self.text}\n{_END}"
+        block = f"{self._start}{self.text}\n{_END}"
         if self.is_wanted and block not in file.content.text:
             self.remove(file, [])
             file.content.text += "\n" * (file.content.text[-1:] not in ("", "\n")) + block
         return []
 
     def remove(self, file: SettingsFile, made: list[str]) -> None:
-        before, _, rest = file.content.text.partition(_START)
+        before, _, rest = file.content.text.partition(self._start)
         with suppress(ValueError):
             file.content.text = before + rest[rest.index(_END) + len(_END) :]
 
-
-_START, _END = "# From `shellgate setup`; `shellgate uninstall` removes it.\n", "# End of shellgate's lines.\n"
-
-
-def _dotted(keys: jsonc.Path) -> str:
-    return ".".join(map(str, keys))
+    @property
+    def _start(self) -> str:
+        command = f"shellgate setup {self.client}".strip()
+        return f"# From `{command}`; `shellgate uninstall` removes it.\n"
 
 
-def _missing(file: SettingsFile, keys: jsonc.Path) -> list[str]:
-    return [_dotted(keys[:n]) for n in range(1, len(keys) + 1) if file.get(keys[:n], object) is None]
-
-
-def _remove_empty(file: SettingsFile, keys: jsonc.Path, made: list[str]) -> None:
-    """It and those above it, as far as `setup` made them."""
-    for length in range(len(keys), 0, -1):
-        if _dotted(keys[:length]) in made and file.get(keys[:length], object) in ({}, []):
-            file.content.remove(keys[:length])
+_END = "# End of shellgate's lines.\n"

@@ -44,11 +44,13 @@ class Change:
 
 
 def to_add(places: Places, addition: Part) -> Change | None:
+    if isinstance(addition, Together) and not addition.is_wanted:
+        return to_remove(places, addition)
     file = SettingsFile(addition.path)
     text_before = file.text
     is_update, data_before = addition.is_in(file), file.content.data
     earlier = receipts.find(places, file.path)
-    is_update = is_update or (bool(earlier.sections) and NAME in file.text)
+    is_update = is_update or (earlier != Receipt() and NAME in file.text)
     if isinstance(addition, Together):
         addition.withdraw(file, earlier.sections)
     sections = addition.add(file)
@@ -77,4 +79,5 @@ def to_remove(places: Places, addition: Part) -> Change | None:
         return None
     text = receipt.mend.apply(file.text) if receipt.mend else file.text
     goes = receipt.made_file and text.strip() in ("", "{}")
-    return Change(file, None if goes else text.encode(), receipt, installs=False)
+    is_still_in = "/clients/" in text or "`shellgate setup " in text  # for another project, or another client
+    return Change(file, None if goes else text.encode(), receipt, installs=is_still_in)

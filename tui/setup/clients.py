@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from ...core.client.agents import folders
 from ...core.places import Places
 
 NAME = "shellgate"
@@ -33,7 +34,6 @@ class AgentClient:
     max_chars: int | None = None  # where it cuts results before shellgate would
     starts_elsewhere: bool = False  # its servers do not start in the project
     folder_variable: str | None = None  # how a user's file names the open project
-    moved_by: str | None = None  # the variable that moves its user files
     env_key: str = "env"
     one_list: bool = False  # its entries have the program and its arguments in `command`
 
@@ -45,8 +45,8 @@ class AgentClient:
         return with_comments if self.one_list and with_comments.exists() else path
 
     def in_home(self, name: str) -> Path:
-        if self.moved_by and (folder := os.environ.get(self.moved_by)):
-            return Path(folder, os.path.basename(name))
+        if name.startswith("~/"):
+            return Path(folders.find(name.removeprefix("~/")))
         return Path(name.replace("$XDG_CONFIG_HOME", os.environ.get("XDG_CONFIG_HOME") or "~/.config")).expanduser()
 
     def entry(self, places: Places, for_user: bool, reply_within_ms: int, flags: Sequence[str] = ()) -> dict[str, Any]:
@@ -81,7 +81,6 @@ CLIENTS = {
         only_shell='Add "Bash" to permissions.deny there. Or keep its Bash, under these rules, with --hook.',
         typed=True,
         timeout_key="timeout",
-        moved_by="CLAUDE_CONFIG_DIR",
     ),
     "codex": AgentClient(
         "Codex",
@@ -93,7 +92,6 @@ CLIENTS = {
         key="mcp_servers",
         timeout_key="tool_timeout_sec",
         max_chars=8000,
-        moved_by="CODEX_HOME",
     ),
     "cursor": AgentClient(
         "Cursor",
@@ -165,8 +163,11 @@ def hook_file(places: Places, for_user: bool) -> Path:
 
 def hook_command(places: Places, for_user: bool) -> str:
     home = f"{HOME_VARIABLE}={shlex.quote(str(places.home))} " if os.environ.get(HOME_VARIABLE) else ""
-    workspace = ["--workspace", str(places.workspace)] if _must_be_named(places, for_user) else []
-    return home + shlex.join([program(), "hook", *workspace])
+    return home + shlex.join([program(), *hook_arguments(places, for_user)])
+
+
+def hook_arguments(places: Places, for_user: bool) -> list[str]:
+    return ["hook", "--workspace", str(places.workspace)] if _must_be_named(places, for_user) else ["hook"]
 
 
 def _must_be_named(places: Places, for_user: bool) -> bool:

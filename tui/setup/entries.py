@@ -20,22 +20,28 @@ _ASSIGNMENT = re.compile(r"\w+=")
 @dataclass(frozen=True)
 class Entry:
     path: Path
-    key: str
+    keys: tuple[str, ...]  # of the table of servers
     entry: dict[str, Any]
     env_key: str = "env"
 
     @property
     def alone(self) -> dict[str, Any]:
         """The content of a file that holds nothing else."""
-        return {self.key: {NAME: self.entry}}
+        content: dict[str, Any] = {NAME: self.entry}
+        for key in reversed(self.keys):
+            content = {key: content}
+        return content
+
+    def found(self, file: SettingsFile) -> Any:
+        return file.get((*self.keys, NAME))
 
     def is_in(self, file: SettingsFile) -> bool:
-        return file.get((self.key, NAME)) is not None
+        return self.found(file) is not None
 
     def add(self, file: SettingsFile) -> list[str]:
         """Gives the sections that it made. Keys that the person added stay, and so does a longer timeout."""
-        ours = (self.key, NAME)
-        made = [self.key] if file.get((self.key,)) is None else []
+        ours = (*self.keys, NAME)
+        made = missing(file, self.keys)
         if (old := file.get(ours)) is None:
             file.content.put(ours, self.entry)
             return made
@@ -53,8 +59,8 @@ class Entry:
         return made
 
     def remove(self, file: SettingsFile, made: list[str]) -> None:
-        file.content.remove((self.key, NAME))
-        _remove_if_ours(file, (self.key,), made)
+        file.content.remove((*self.keys, NAME))
+        remove_empty(file, self.keys, made)
 
 
 class FoundHook(NamedTuple):
@@ -108,8 +114,7 @@ class Hooks:
                 hook_path = ours[-1].path
                 group_path = hook_path[:-2]
                 file.content.remove(group_path if ours[-1].is_alone else hook_path)
-            _remove_if_ours(file, ("hooks", event), made, list)
-        _remove_if_ours(file, ("hooks",), made)
+            remove_empty(file, ("hooks", event), made)
 
     @property
     def _group(self) -> dict[str, Any]:
@@ -150,6 +155,16 @@ def our_hooks(file: SettingsFile, event: str) -> list[FoundHook]:
     return found
 
 
-def _remove_if_ours(file: SettingsFile, path: jsonc.Path, made: list[str], kind: type = dict) -> None:
-    if ".".join(map(str, path)) in made and file.get(path, kind) == kind():
-        file.content.remove(path)
+def dotted(keys: jsonc.Path) -> str:
+    return ".".join(map(str, keys))
+
+
+def missing(file: SettingsFile, keys: jsonc.Path) -> list[str]:
+    return [dotted(keys[:n]) for n in range(1, len(keys) + 1) if file.get(keys[:n], object) is None]
+
+
+def remove_empty(file: SettingsFile, keys: jsonc.Path, made: list[str]) -> None:
+    """It and those above it, as far as shellgate made them."""
+    for length in range(len(keys), 0, -1):
+        if dotted(keys[:length]) in made and file.get(keys[:length], object) in ({}, []):
+            file.content.remove(keys[:length])

@@ -12,7 +12,7 @@ from .toml import TomlFile
 
 BOM = "\ufeff"
 _KINDS: dict[type, str] = {dict: "a table of keys", list: "a list"}
-_PLAIN_FILES = (".env", ".npmrc")
+_PLAIN_FILES = (".env", ".npmrc", "exclude")
 
 
 class _PlainFile(TomlFile):

@@ -5,6 +5,7 @@ import shlex
 import shutil
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,7 @@ from ...core.client.agents import CLAUDE_CODE, CODEX, GEMINI, OPENCODE, events
 from ...core.errors import Refusal
 from ...core.places import Places
 from ...core.settings.model import Settings
-from . import clients, sandboxes
+from . import clients, receipts, sandboxes, sharing
 from .additions import GateHooks, Item, Lines, Part, Server, Together, Value
 from .clients import HOOK_SECONDS, NAME
 from .entries import Entry
@@ -23,16 +24,8 @@ from .sandboxes import setting
 
 Told = tuple[Part, str]  # with what it does, for the person
 _SHOWS = "its commands show live in the dashboard"
-# In a folder that is not trusted Gemini runs no hooks, and leaves the mode autoEdit. So these rules hold only there.
-# Without a pattern it would ask again about `rm -rf`. Priority 0 lets every rule of the person's win.
-_GEMINI_RULE = """\
-[[rule]]
-toolName = "{tool}"
-argsPattern = "."
-decision = "{decision}"
-priority = 0
-allowRedirection = true
-modes = ["autoEdit"]"""
+# Any failure but exit 2 with a reason lets the command through. This form also works in fish.
+_OR_BLOCK = ' || ! echo "Not run." >&2 || exit 2'
 _GEMINI_MODE = ("general", "defaultApprovalMode")
 
 
@@ -43,17 +36,26 @@ class Recipe:
     program: str
     hook_events: tuple[str, ...] = ("PreToolUse", "PostToolUse")
     hook_timeout = HOOK_SECONDS
+    blocks_on_failure = True  # it has a way to block when a hook is late
+    prompts_off = ""  # which of its own prompts go off, for the person
 
     def __init__(self, places: Places, for_user: bool, settings: Settings, *, as_here: bool = False) -> None:
         """With `as_here`, the project's settings count also for the user's set-up, as they do when the client runs."""
         self._reads_project = as_here or not for_user
         self.places, self.for_user, self._ours = places, for_user, settings
         self.client, self.own = clients.CLIENTS[self.name], OwnFiles(places, self.name)
-        self.entry_file = self.client.file(places, for_user)
 
     @property
     def is_installed(self) -> bool:
         return bool(shutil.which(self.program)) or self.client.file(self.places, True).exists()
+
+    @cached_property
+    def entry_file(self) -> Path:
+        return self.client.file(self.places, self.for_user)
+
+    @property
+    def entry_keys(self) -> tuple[str, ...]:
+        return (self.client.key,)
 
     @property
     def hook_file(self) -> Path:
@@ -77,14 +79,18 @@ class Recipe:
         """The person's setting that keeps hooks from running."""
         return None
 
-    def gate(self) -> Part:
+    def gate(self) -> GateHooks | Item:
         """What asks before each command and edit."""
-        command = clients.hook_command(self.places, self.for_user) + f" --client {self.name}"
-        tools = "|".join((*events.SHELL_TOOLS[self.name], *events.EDIT_TOOLS[self.name]))
+        arguments = [*clients.hook_arguments(self.places, self.for_user), "--client", self.name]
+        command = shlex.join([str(self.own.launcher), *arguments])
+        tools = "|".join(events.tools_of(self.name))
         groups = {}
         for event in self.hook_events:
-            blocks = " || exit 2" if event in events.BEFORE else ""  # any other failure lets the command through
-            hook = {"type": "command", "command": command + blocks, "timeout": self.hook_timeout}
+            hook = {"type": "command", "command": command, "timeout": self.hook_timeout}
+            if event in events.BEFORE:
+                hook["command"] = command + _OR_BLOCK
+                if self.blocks_on_failure:
+                    hook["onFailure"] = "block"
             groups[event] = {"matcher": f"^({tools})$", "hooks": [hook]}
         return GateHooks(self.hook_file, groups)
 
@@ -108,24 +114,44 @@ class Recipe:
     def files(self) -> list[Together]:
         parts = [part for part, _ in self.parts()]
         paths = dict.fromkeys(part.path for part in parts)
-        return [Together(path, [part for part in parts if part.path == path]) for path in paths]
+        files = [Together(path, [one for one in parts if one.path == path], not self.is_shared(path)) for path in paths]
+        return [*self._excluded(files), *files, *self._other_files()]
+
+    def is_shared(self, path: Path) -> bool:
+        """Whether git would carry it to a colleague, whose machine has none of our paths."""
+        workspace = self.places.workspace
+        if self.for_user or not path.is_relative_to(workspace) or not sharing.exclude_file(workspace):
+            return False
+        if sharing.is_tracked(path, workspace):
+            return True
+        is_ours = not path.exists() or receipts.find(self.places, path).made_file or ".local." in path.name
+        return not (is_ours or sharing.is_ignored(path, workspace))
+
+    def check_place(self) -> None:
+        if self.is_shared(path := self.gate().path):
+            raise Refusal(
+                f"git shares {path}, where this machine's paths would break the client for others. "
+                f"Run `shellgate setup {self.name}` without --project."
+            )
 
     def is_set_up(self) -> bool:
-        for part in (self.gate(), self.shell(), *(part for part, _ in self._more())):
-            if self.for_user or part.path.is_relative_to(self.places.workspace):
-                try:
-                    if part.is_in(SettingsFile(part.path)):
-                        return True
-                except Refusal:  # which whoever goes on meets again, and reports
-                    if self.own.sign in (text := _text(part.path)) or f"--client {self.name}" in text:
-                        return True
+        others = (part for file in self._other_files() for part in file.parts if not isinstance(part, Server))
+        for part in (self.gate(), self.shell(), *(part for part, _ in self._more()), *others):
+            try:
+                if part.is_in(SettingsFile(part.path)):
+                    return True
+            except Refusal:  # which whoever goes on meets again, and reports
+                if self.own.sign in (text := _text(part.path)) or f"--client {self.name}" in text:
+                    return True
         return False
 
     def left_to_do(self) -> Iterator[str]:
         """What only the person can do, or should know. Each is one line."""
         if key := self.switched_off:
             yield f"Your setting {key} keeps its hooks from running. Remove it, and run `shellgate setup` again."
-        if not self.may_skip_tool_prompt:
+        if self.is_shared(self.entry_file):
+            yield f"git shares {self.entry_file}, so it is left alone. You get no live view and no terminal tools."
+        elif not self.may_skip_tool_prompt:
             yield "It goes on asking about shellgate's terminal tools, which run outside its sandbox."
 
     def _settings_files(self) -> list[Path]:
@@ -134,7 +160,21 @@ class Recipe:
     def _more(self) -> list[Told]:
         return []
 
-    def _entry_keys(self) -> dict[str, Any]:
+    def _other_files(self) -> list[Together]:
+        """Those that an earlier `setup` may have used, and this one does not."""
+        return []
+
+    def _excluded(self, files: list[Together]) -> list[Together]:
+        """Keeps git from offering to commit the project's files that are written here."""
+        workspace = self.places.workspace
+        exclude_file = None if self.for_user else sharing.exclude_file(workspace)
+        if not exclude_file:
+            return []
+        written = (file for file in files if file.is_wanted and any(map(_is_wanted, file.parts)))
+        patterns = [sharing.pattern_of(file.path, workspace) for file in written if file.path.is_relative_to(workspace)]
+        return [Together(exclude_file, [Lines(exclude_file, "\n".join(patterns), bool(patterns), self.name)])]
+
+    def _entry_extras(self) -> dict[str, Any]:
         return {}
 
     def has_own_shell(self) -> bool:
@@ -144,9 +184,15 @@ class Recipe:
     def _server(self) -> Server:
         client, reply_ms = self.client, self._ours.timeouts.reply_within_ms
         flags = ["--tools", "terminal"] if self.has_own_shell() else []
-        entry = client.entry(self.places, self.for_user, reply_ms, flags) | self._entry_keys()
+        entry = client.entry(self.places, self.for_user, reply_ms, flags) | self._entry_extras()
+        launcher = str(self.own.launcher)
+        entry["command"] = [launcher, *entry["command"][1:]] if client.one_list else launcher
         installed = client.entry(self.places, self.for_user, reply_ms)
-        return Server(Entry(self.entry_file, client.key, entry, client.env_key), installed)
+        return Server(Entry(self.entry_file, self.entry_keys, entry, client.env_key), installed)
+
+    def _server_in(self, path: Path) -> Server:
+        """For taking it out."""
+        return Server(Entry(path, (self.client.key,), {}), {}, keeps_installed=True)
 
     def _value(self, path: Path, keys: tuple[str, ...], value: Path) -> Value:
         """Not where the person has a value of their own, in another file or in their environment."""
@@ -159,10 +205,32 @@ class ClaudeCode(Recipe):
 
     name, program = CLAUDE_CODE, "claude"
     hook_events = ("PreToolUse", "PostToolUse", "PostToolUseFailure")
+    prompts_off = (
+        "Its own prompts for commands and edits go off. shellgate asks instead, and only about what is risky. "
+        "Your own ask and deny rules still hold."
+    )
+
+    @cached_property
+    def entry_file(self) -> Path:
+        return self.client.file(self.places, True)
+
+    @property
+    def entry_keys(self) -> tuple[str, ...]:
+        """For a project, its local scope."""
+        root = Places.find(start=str(self.places.workspace)).workspace
+        return (self.client.key,) if self.for_user else ("projects", str(root), self.client.key)
 
     @property
     def hook_file(self) -> Path:
-        return clients.hook_file(self.places, self.for_user)
+        path = clients.hook_file(self.places, self.for_user)
+        return path if self.for_user else path.with_name("settings.local.json")
+
+    def _other_files(self) -> list[Together]:
+        if self.for_user:
+            return []
+        settings, servers = clients.hook_file(self.places, False), self.client.file(self.places, False)
+        parts = [replace(part, path=settings) for part in (self.gate(), self.shell(), self.tool_prompt())]
+        return [Together(settings, parts, False), Together(servers, [self._server_in(servers)], False)]
 
     @property
     def switched_off(self) -> str | None:
@@ -178,7 +246,7 @@ class ClaudeCode(Recipe):
         project = clients.hook_file(self.places, False)
         return [clients.hook_file(self.places, True), project, project.with_name("settings.local.json")]
 
-    def _entry_keys(self) -> dict[str, Any]:
+    def _entry_extras(self) -> dict[str, Any]:
         return {"alwaysLoad": True}
 
     def has_own_shell(self) -> bool:
@@ -216,7 +284,7 @@ class Codex(Recipe):
         yield "Start `codex`, and trust shellgate's hooks when it asks (or in /hooks): until then it skips them."
         yield from super().left_to_do()
 
-    def _entry_keys(self) -> dict[str, Any]:
+    def _entry_extras(self) -> dict[str, Any]:
         return {"required": True, "env_vars": ["SSH_AUTH_SOCK", "VIRTUAL_ENV"]}
 
     def has_own_shell(self) -> bool:
@@ -224,11 +292,12 @@ class Codex(Recipe):
 
 
 class Gemini(Recipe):
-    """Its policies and its `.env` are the user's, so a project's set-up leaves them alone."""
+    """Its own prompts stay on: a rule that turned them off would also hold while its hooks are switched off."""
 
     name, program = GEMINI, "gemini"
     hook_events = ("BeforeTool", "AfterTool")
     hook_timeout = HOOK_SECONDS * 1000
+    blocks_on_failure = False
 
     @property
     def switched_off(self) -> str | None:
@@ -249,24 +318,17 @@ class Gemini(Recipe):
 
     def left_to_do(self) -> Iterator[str]:
         yield from super().left_to_do()
+        yield "It goes on asking too. Start it with --yolo to leave the asking to shellgate."
         if not self.for_user:
-            yield "It goes on asking too, and has no live view. Those need `shellgate setup` without --project."
-        elif setting(self.settings, *_GEMINI_MODE) not in (None, "auto_edit"):
-            yield "With your defaultApprovalMode it goes on asking too. In auto_edit (Shift+Tab) it does not."
+            yield "It has no live view. That needs `shellgate setup` without --project."
+
+    @property
+    def old_rules(self) -> Lines:
+        """With which an earlier release turned its prompts off."""
+        return Lines(self.entry_file.parent / "policies/shellgate-setup.toml", "", is_wanted=False)
 
     def _more(self) -> list[Told]:
-        path = self.entry_file.parent / "policies/shellgate-setup.toml"
-        is_wanted = self.for_user and not self.switched_off
-        rules = [_GEMINI_RULE.format(tool="run_shell_command", decision="allow")]
-        if not setting(self.settings, *_GEMINI_MODE) or "web_fetch" in _text(path):  # the mode is not the person's
-            rules.append(_GEMINI_RULE.format(tool="web_fetch", decision="ask_user"))
-        return [
-            (
-                Lines(path, "\n\n".join(rules), is_wanted),
-                "it no longer asks about commands, unless a rule of yours says so",
-            ),
-            (Value(self.entry_file, _GEMINI_MODE, "auto_edit", is_wanted=is_wanted), "it no longer asks about edits"),
-        ]
+        return [(self.old_rules, ""), (Value(self.entry_file, _GEMINI_MODE, "auto_edit", is_wanted=False), "")]
 
     def has_own_shell(self) -> bool:
         advised = _text(self.client.file(self.places, True).parent / "policies/shellgate.toml")
@@ -278,6 +340,27 @@ class Opencode(Recipe):
 
     name, program = OPENCODE, "opencode"
 
+    @cached_property
+    def entry_file(self) -> Path:
+        """It merges several of a project's files, so one that git does not share will do."""
+        usual = self.client.file(self.places, self.for_user)
+        return next((path for path in (usual, *self._project_files()) if not self.is_shared(path)), usual)
+
+    def _project_files(self) -> list[Path]:
+        names = ("opencode.json", "opencode.jsonc", ".opencode/opencode.json", ".opencode/opencode.jsonc")
+        return [] if self.for_user else [self.places.workspace / name for name in names]
+
+    def _settings_files(self) -> list[Path]:
+        return [*super()._settings_files(), *self._project_files()]
+
+    def _other_files(self) -> list[Together]:
+        files = []
+        for path in self._project_files():
+            if path != self.entry_file:
+                parts = [replace(part, path=path) for part in (self.gate(), self.shell())]
+                files.append(Together(path, [*parts, self._server_in(path)], False))
+        return files
+
     def gate(self) -> Item:
         return Item(self.entry_file, ("plugin",), self.own.script.as_uri(), self.own.sign)
 
@@ -286,9 +369,11 @@ class Opencode(Recipe):
 
     def _more(self) -> list[Told]:
         """With any plugin, opencode waits for a package of its own. Offline, npm's retries would take over a minute."""
-        folder = self.client.file(self.places, True).parent
+        if not self.for_user:
+            return []
+        folder = self.entry_file.parent
         is_needed = not ((folder / "node_modules").exists() or (folder / ".npmrc").exists())
-        is_wanted = self.for_user and (is_needed or NAME in _text(folder / ".npmrc"))
+        is_wanted = is_needed or NAME in _text(folder / ".npmrc")
         return [(Lines(folder / ".npmrc", "fetch-retries=0", is_wanted), "it starts at once when offline")]
 
     def has_own_shell(self) -> bool:
@@ -299,6 +384,10 @@ class Opencode(Recipe):
 
 
 RECIPES: dict[str, type[Recipe]] = {recipe.name: recipe for recipe in (ClaudeCode, Codex, Gemini, Opencode)}
+
+
+def _is_wanted(part: Part) -> bool:
+    return getattr(part, "is_wanted", True)
 
 
 def _merged(below: dict[str, Any], above: dict[str, Any]) -> dict[str, Any]:

@@ -1,26 +1,36 @@
 """What `doctor` looks at for a client's own shell: whether it can go round the gate."""
 
-import os
 import shutil
+import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import Literal
 
 from ...core.client import wire
 from ...core.client.agents import GEMINI
 from ...core.client.hook import GRACE_SECONDS
 from ...core.errors import Refusal
 from ...core.places import Places
+from ...core.records import arrivals
+from ...core.records.arrivals import Arrival
 from ...core.settings.model import Settings
 from . import clients, entries
 from .additions import GateHooks, Item, Value
 from .checks import Check, home_problem
 from .files import SettingsFile
-from .recipes import RECIPES, Codex, Recipe
+from .recipes import RECIPES, Codex, Gemini, Recipe
 from .sandboxes import setting
 
 UNGATED = "its own shell goes round the gate, unseen and unaudited"
-Try = Callable[[str, str, Path], str | None]  # from a client, its hook's program and its link, to what went wrong
+NONE_YET = "none has come through yet"
+Try = Callable[[str], str | None]  # from a client's name to what went wrong
+_ARRIVALS = {
+    Arrival.AGREED: "its hook and its shell both arrived, and agreed",
+    Arrival.HOOK_ONLY: "its hook arrived and its shell did not, so it was gated but did not show live",
+    Arrival.SHELL_ONLY: "its shell arrived and its hook did not, as for a command that you type there",
+    Arrival.DISAGREED: "its hook and its shell both arrived, and did not agree",
+}
 
 
 def own_shells(places: Places, settings: Settings, try_route: Try) -> Iterator[Check]:
@@ -31,10 +41,29 @@ def own_shells(places: Places, settings: Settings, try_route: Try) -> Iterator[C
         set_up = [recipe for recipe in recipes if recipe.is_set_up() or _has_terminal_entry(recipe)]
         for recipe in set_up:
             yield from _checks(recipe, try_route)
+        if set_up:
+            yield _last_command(name, places)
         if not set_up and client.project_file and _has_entry(client, places) and not _has_plain_hook(name, places):
             fix = f"Run `shellgate setup {name}`." if recipes else client.only_shell
             if all(recipe.has_own_shell() for recipe in recipes):
                 yield Check(f"{name}'s shell", "note", f"{client.title} has only the MCP entry: {UNGATED}", fix)
+
+
+def _last_command(client: str, places: Places) -> Check:
+    """What really happened, whatever the settings say."""
+    name = f"{client}'s commands"
+    record = arrivals.latest(places, client)
+    detail = NONE_YET
+    if record and record.last:
+        when = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(record.last_at))
+        detail = f"the last came through at {when}; {_ARRIVALS[record.last]}"
+    if record and record.problem:
+        state: Literal["note", "failed"] = "note" if record.last is Arrival.HOOK_ONLY else "failed"
+        fix = record.fix.replace("Run `shellgate doctor`.", f"Run `shellgate setup {client}`, and restart the client.")
+        return Check(name, state, f"{record.problem}: {detail}", fix)
+    if not (record and record.last):
+        return Check(name, "note", detail, "Restart the client, have it run a command, and run doctor again.")
+    return Check(name, "ok" if record.last is Arrival.AGREED else "note", detail)
 
 
 def _checks(recipe: Recipe, try_route: Try) -> Iterator[Check]:
@@ -44,7 +73,7 @@ def _checks(recipe: Recipe, try_route: Try) -> Iterator[Check]:
         problem, fix = _gate_problem(recipe, try_route, again)
         if problem:
             yield Check(name, "failed", problem, fix)
-        elif not (shell := recipe.shell()).is_wanted or _is_hidden_by_env_file(recipe):
+        elif not (shell := recipe.shell()).is_wanted or recipe.is_shared(shell.path) or _is_hidden_by_env_file(recipe):
             yield Check(
                 name, "note", "its hook gates and audits it, but its output shows only when a command has ended"
             )
@@ -64,28 +93,39 @@ def _checks(recipe: Recipe, try_route: Try) -> Iterator[Check]:
 
 def _gate_problem(recipe: Recipe, try_route: Try, again: str) -> tuple[str | None, str]:
     gate, own = recipe.gate(), recipe.own
-    file, program = SettingsFile(gate.path), os.path.realpath(own.link)
+    file = SettingsFile(gate.path)
     if key := recipe.switched_off:
         return f"{key} keeps its hooks from running, so {UNGATED}", "Remove that setting."
+    if shared := next((one.path for one in recipe.files() if not one.is_wanted and own.sign in _text(one.path)), None):
+        return f"{shared} has this machine's paths, which break the client for whoever gets it from git", again
+    if isinstance(recipe, Gemini) and recipe.old_rules.is_in(SettingsFile(recipe.old_rules.path)):
+        return f"{recipe.old_rules.path} lets every command run unasked whenever its hooks are off", again
     if isinstance(gate, GateHooks):
         for event, group in gate.groups.items():
             if not (hook := next((one for one in entries.our_hooks(file, event) if one.option("--client")), None)):
                 return f"{gate.path} has no hook for {event}", again
-            if file.content.data["hooks"][event][hook.path[2]].get("matcher") != group["matcher"]:
-                return f"{gate.path}: the matcher for {event} is not {group['matcher']}", "Put that back."
+            found = file.content.data["hooks"][event][hook.path[2]]
+            if found.get("matcher") != group.get("matcher"):
+                return f"{gate.path}: the matcher for {event} is not {group.get('matcher')}", again
+            if found["hooks"][hook.path[4]].get("onFailure") != group["hooks"][0].get("onFailure"):
+                return f"{gate.path}: a hook that is late lets the command run", again
             if problem := _hook_problem(recipe, hook):
                 return f"{gate.path}: {problem}", again
             if isinstance(recipe, Codex) and not recipe.trusts(event, (hook.path[2], hook.path[4])):
                 return f"Codex skips a hook that you have not trusted, so {UNGATED}", next(recipe.left_to_do())
-            program = hook.program
     elif not (own.script.as_uri() in (file.get(("plugin",), list) or ()) and own.script.exists()):
         return f"{gate.path} lacks the plugin {own.script}, so {UNGATED}", again
     shell = recipe.shell()
     link = Path(str(shell.found(SettingsFile(shell.path)))) if isinstance(shell, Value) else own.link
     if own.sign in str(link) and not (link.exists() and link.is_relative_to(own.folder)):
         return f"{link} is gone, or in another home", again
-    link = link if link.is_symlink() else own.link
-    return (try_route(recipe.name, program, link) if shutil.which(link) else f"{link} cannot be run"), again
+    if not own.are_current:
+        return f"the scripts in {own.folder} are not those of this shellgate", again
+    return try_route(recipe.name), again
+
+
+def _text(path: Path) -> str:
+    return SettingsFile(path).text
 
 
 def _hook_problem(recipe: Recipe, hook: entries.FoundHook) -> str | None:
@@ -96,6 +136,10 @@ def _hook_problem(recipe: Recipe, hook: entries.FoundHook) -> str | None:
     units = recipe.hook_timeout / clients.HOOK_SECONDS
     if not isinstance(hook.timeout, int | float) or hook.timeout / units <= needed:
         return f"a hook's timeout is not above {needed} s, so it can end before the answer, and the command then runs"
+    if Path(hook.program) == recipe.own.launcher:
+        return None
+    if recipe.own.sign in hook.program:
+        return f"it uses {hook.program}, in another home, so this dashboard would not see it"
     return home_problem(hook.variables, recipe.places)
 
 
@@ -113,16 +157,16 @@ def _is_off(prompt: Value | Item) -> bool:
 
 def _has_terminal_entry(recipe: Recipe) -> bool:
     """`setup` wrote it, so the rest has been lost."""
-    return "'--tools', 'terminal'" in str(_entry(recipe.client, recipe.entry_file)) and recipe.own.folder.exists()
+    return "'--tools', 'terminal'" in str(_entry(recipe.entry_keys, recipe.entry_file)) and recipe.own.folder.exists()
 
 
 def _has_entry(client: clients.AgentClient, places: Places) -> bool:
-    return any(_entry(client, client.file(places, for_user)) for for_user in (True, False))
+    return any(_entry((client.key,), client.file(places, for_user)) for for_user in (True, False))
 
 
-def _entry(client: clients.AgentClient, path: Path) -> object:
+def _entry(keys: tuple[str, ...], path: Path) -> object:
     with suppress(Refusal):
-        return SettingsFile(path).get((client.key, clients.NAME))
+        return SettingsFile(path).get((*keys, clients.NAME))
     return None
 
 

@@ -15,9 +15,11 @@ from ...core.client import wire
 from ...core.client.agents import CLAUDE_CODE, OPENCODE
 from ...core.client.agents.events import SHELL_TOOLS
 from ...core.errors import Refusal
+from ...core.places import Places
 from ...core.settings.model import Sandbox, Settings
 from . import clients
 from .checks import Check
+from .own_files import OwnFiles
 
 WAIT_MS = 10_000
 ROUTE_SECONDS = 60
@@ -57,30 +59,29 @@ class Trial:
                     "round trip", "failed", str(refusal), "Run `shellgate serve` to see the daemon's own words."
                 )
 
-    def route(self, client: str, program: str, link: Path) -> str | None:
+    def route(self, client: str) -> str | None:
         """What goes wrong when a client's hook and shell get a command that is blocked, and one that is not."""
         self._configure({"command": {"denyRules": [_DENIED]}})
-        (own_link := self.home / "clients" / client / link.name).parent.mkdir(parents=True, exist_ok=True)
-        own_link.unlink(missing_ok=True)
-        own_link.symlink_to(link)
+        own = OwnFiles(Places(self.workspace, self.home), client)
+        own.write()
         env = {name: value for name, value in os.environ.items() if not name.endswith("_PROJECT_DIR")}
         env |= {clients.HOME_VARIABLE: str(self.home), "PWD": str(self.workspace)}
 
-        def run(words: list[str | Path], given: str = "") -> str:
+        def run(words: list[str | Path], given: str = "") -> subprocess.CompletedProcess[str]:
             options: dict[str, Any] = {"cwd": self.workspace, "env": env, "timeout": ROUTE_SECONDS, "text": True}
-            return str(subprocess.run(words, input=given, capture_output=True, **options).stdout)
+            return subprocess.run(words, input=given, capture_output=True, **options)
 
         event = {"hook_event_name": "PreToolUse", "tool_name": SHELL_TOOLS[client][0], "cwd": str(self.workspace)}
         try:
-            if "deny rule" not in run(
-                [program, "hook", "--client", client], json.dumps(event | {"tool_input": {"command": _DENIED}})
-            ):
-                return f"{program} did not refuse a blocked command"
-            shell: list[str | Path] = [own_link] if client == CLAUDE_CODE else [own_link, "-c"]
-            if run([*shell, "echo $((6 * 7))"]) != "42\n":
-                return f"a command did not run through {link}"
-            if client in (CLAUDE_CODE, OPENCODE) and run([*shell, _DENIED]):
-                return f"a blocked command ran through {link}"
+            given = json.dumps(event | {"tool_input": {"command": _DENIED}})
+            denial = run([own.launcher, "hook", "--client", client], given)
+            if denial.returncode != 2 or "deny rule" not in denial.stderr:
+                return "its hook did not refuse a blocked command"
+            shell: list[str | Path] = [own.link] if client == CLAUDE_CODE else [own.link, "-c"]
+            if not run([*shell, "echo $((6 * 7))"]).stdout.endswith("42\n"):
+                return "a command did not run through its shell"
+            if client in (CLAUDE_CODE, OPENCODE) and not run([*shell, _DENIED]).returncode:
+                return "a blocked command ran through its shell"
         except (OSError, subprocess.TimeoutExpired) as error:
             return str(error)
         return None

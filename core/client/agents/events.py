@@ -2,28 +2,44 @@
 
 import os
 import re
+import shlex
 from typing import Any
 
+from ...places import Places
 from ..hook import outcome_of
-from . import CLAUDE_CODE, CODEX, GEMINI, OPENCODE, transcripts
+from . import CLAUDE_CODE, CODEX, GEMINI, OPENCODE, folders, transcripts
 
 BEFORE = ("PreToolUse", "BeforeTool")
 AFTER = ("PostToolUse", "PostToolUseFailure", "AfterTool")
-SHELL_TOOLS = {CLAUDE_CODE: ("Bash", "Monitor"), CODEX: ("Bash",), GEMINI: ("run_shell_command",), OPENCODE: ("bash",)}
+SHELL_TOOLS = {
+    CLAUDE_CODE: ("Bash", "Monitor", "PowerShell", "ExitWorktree"),
+    CODEX: ("Bash",),
+    GEMINI: ("run_shell_command",),
+    OPENCODE: ("bash",),
+}
+# These run JavaScript with the run of the machine. Those whose scripts can only call other tools are left out.
+CODE_TOOLS = {CLAUDE_CODE: ("REPL",), CODEX: ("js_repl", "mcp__node_repl__js", "mcp__cua_repl__js")}
 EDIT_TOOLS = {
     CLAUDE_CODE: ("Edit", "Write", "MultiEdit", "NotebookEdit"),
-    CODEX: ("apply_patch",),
+    CODEX: ("apply_patch", "multi_env_copy_file"),
     GEMINI: ("replace", "write_file"),
     OPENCODE: ("edit", "write", "multiedit", "apply_patch", "patch"),
 }
 MAX_SHOWN_CHARS = 200_000  # of an edit for its card, and of output for the dashboard
 CODEX_RECORD_SECONDS = 0.2
 # Where clients keep the model's own notes and plans, under their own rules.
-_OWN_NOTES = re.compile(
-    r"(?:\.claude/(?:plans|projects/[^/]+/memory)|\.gemini/tmp/[^/]+/(?:plans|memory)|\.local/share/opencode/plans)/.+\.md"
-)
+_OWN_NOTES = {
+    ".claude": re.compile(r"(?:plans|agent-memory|projects/[^/]+/memory)/.+\.md"),
+    ".gemini": re.compile(r"tmp/[^/]+/(?:(?:[^/]+/)?plans|memory)/.+\.md"),
+    ".local/share/opencode": re.compile(r"plans/.+\.md"),
+}
 _PATCHED_FILE = re.compile(r"^\s*\*\*\* (?:(?:Add|Update|Delete) File|Move to):(.*)$", re.MULTILINE)
 _GEMINI_END = re.compile(r"(?:\nExit Code: (\d+))?(?:\n(?:Signal|Background PIDs): .*)*\nProcess Group PGID: \d+\s*\Z")
+
+
+def tools_of(client: str) -> tuple[str, ...]:
+    """All that its hook is asked about."""
+    return (*SHELL_TOOLS[client], *CODE_TOOLS.get(client, ()), *EDIT_TOOLS[client])
 
 
 def project_of(client: str, event: dict[str, Any]) -> str | None:
@@ -41,6 +57,14 @@ def step_of(client: str, event: dict[str, Any]) -> dict[str, Any] | None:
     cwd = event.get("cwd") or os.getcwd()
     step = {"client": client, "tool": tool, "session": str(event.get("session_id", "")), "cwd": cwd}
     step["useId"] = str(event["tool_use_id"]) if event.get("tool_use_id") else None
+    step["transcript"] = event.get("transcript_path")
+    if tool in CODE_TOOLS.get(client, ()):
+        return {**step, "command": given["code"], "language": "node", "hasShell": False}
+    if (client, tool) == (CLAUDE_CODE, "PowerShell"):
+        return {**step, "command": given["command"], "language": "pwsh", "hasShell": False}
+    if (client, tool) == (CLAUDE_CODE, "ExitWorktree"):
+        is_removal = given.get("action") != "keep"
+        return {**step, "command": _worktree_removal(event, cwd), "hasShell": False} if is_removal else None
     if tool in SHELL_TOOLS[client] and (tool != "Monitor" or "command" in given):
         folder = given.get("dir_path") or given.get("workdir") or "."
         return {**step, "command": given["command"], "cwd": os.path.normpath(os.path.join(cwd, folder))}
@@ -49,13 +73,27 @@ def step_of(client: str, event: dict[str, Any]) -> dict[str, Any] | None:
     if patch := given.get("patchText") or given.get("command"):
         paths, change = [path.strip() for path in _PATCHED_FILE.findall(patch)], {"diff": patch[:MAX_SHOWN_CHARS]}
     else:
-        paths = [given.get("filePath") or given.get("notebook_path") or given["file_path"]]
+        paths = [given.get("filePath") or given.get("notebook_path") or given.get("target_path") or given["file_path"]]
         change = {"content": given["content"][:MAX_SHOWN_CHARS]} if "content" in given else {"diff": _diff(given)}
     paths = [os.path.join(cwd, os.path.expanduser(path)) for path in paths]
-    home = os.path.realpath(os.path.expanduser("~"))
-    if paths and all(_OWN_NOTES.fullmatch(os.path.relpath(os.path.realpath(path), home)) for path in paths):
+    if paths and all(map(_is_own_note, paths)):
         return None
     return {**step, "paths": paths, **change}
+
+
+def _is_own_note(path: str) -> bool:
+    for usual, notes in _OWN_NOTES.items():
+        if notes.fullmatch(os.path.relpath(os.path.realpath(path), os.path.realpath(folders.find(usual)))):
+            return True
+    return False
+
+
+def _worktree_removal(event: dict[str, Any], cwd: str) -> str:
+    """The commands that Claude Code's `ExitWorktree` amounts to."""
+    path, branch = transcripts.claude_worktree(str(event.get("transcript_path")))
+    force = ["--force"] if event["tool_input"].get("discard_changes") else []
+    line = shlex.join(["git", "worktree", "remove", *force, path or str(Places.find(start=cwd).workspace)])
+    return f"{line} && {shlex.join(['git', 'branch', '-D', branch])}" if force and branch else line
 
 
 def subject_of(step: dict[str, Any]) -> str:
@@ -70,7 +108,9 @@ def ending_of(step: dict[str, Any], event: dict[str, Any]) -> dict[str, Any] | N
     client, response = step["client"], event.get("tool_response")
     fields = response if isinstance(response, dict) else {}
     failed = event["hook_event_name"] == "PostToolUseFailure" or bool(fields.get("error"))
-    if "paths" in step:
+    if event.get("is_cancelled"):  # opencode's plugin says so
+        return {"stopped": True}
+    if "paths" in step or step.get("language") == "node":
         return {"failed": failed}
     if client == CLAUDE_CODE:
         if step["tool"] == "Monitor" or event["tool_input"].get("run_in_background") or fields.get("backgroundTaskId"):

@@ -1,7 +1,7 @@
 """`shellgate hook --client NAME`: the hook that `setup` installs.
 
-The client's own prompt is off, and Codex runs a command when a hook answers `ask`. So the answer is never that:
-whatever is not let through is denied, also when something goes wrong here.
+Whatever is not let through is denied, also when something goes wrong here. A denial is exit 2 with the reason on
+standard error, since a line that a start-up file prints would void one in JSON.
 """
 
 import json
@@ -24,6 +24,10 @@ LATE_RECORD_SECONDS = 5.0
 _PROMPTING_MODES = ("default", "acceptEdits")  # in Claude Code's others, `allow` would lift more than a prompt
 
 
+class Denial(Exception):
+    """The message is the reason, for the model."""
+
+
 def answer(client: str, given: bytes, workspace: str | None, seconds: int) -> dict[str, Any] | None:
     is_before = True
     try:
@@ -38,19 +42,29 @@ def answer(client: str, given: bytes, workspace: str | None, seconds: int) -> di
                 return _decide(places, step, event, seconds)
             if notes := _report(places, step, event):
                 return {"hookSpecificOutput": {"hookEventName": event["hook_event_name"], "additionalContext": notes}}
+    except Denial:
+        raise
     except Exception as error:  # the boundary, see above
         cause = f"The event has no {error}." if isinstance(error, KeyError) else error
         if is_before:
-            return _denial(client, f"shellgate could not check this, so nothing ran. {cause}")
+            raise Denial(f"shellgate could not check this, so nothing ran. {cause}") from None
     return None
 
 
 def _decide(places: Places, step: dict[str, Any], event: dict[str, Any], seconds: int) -> dict[str, Any] | None:
-    client, subject = step["client"], events.subject_of(step) if "command" in step else None
-    request = {**wire.as_text({**step, "subject": subject}), "seconds": seconds, "environment": wire.environment()}
+    client, subject = (
+        step["client"],
+        events.subject_of(step) if "command" in step and step.get("hasShell", True) else None,
+    )
+    given = event["tool_input"] if client == GEMINI else None  # all that its record knows a call by
+    request = {
+        **wire.as_text({**step, "subject": subject, "given": given}),
+        "seconds": seconds,
+        "environment": wire.environment(),
+    }
     reply = _request(places, wire.BEFORE, request, _cancellation(client, event))
     if "refusal" in reply:
-        return _denial(client, reply["refusal"])
+        raise Denial(reply["refusal"])
     if subject is not None:
         with suppress(OSError):  # the client's shell then asks again, or the hook reports the outcome
             tickets.issue(places, client, step["session"], subject, step["cwd"])
@@ -66,7 +80,8 @@ def _replaces_prompt(event: dict[str, Any], approved: bool) -> bool:
     mode = event.get("permission_mode", "default")
     if event["tool_input"].get("dangerouslyDisableSandbox") or mode == "plan":
         return False
-    return approved or mode in _PROMPTING_MODES
+    is_read_well = event["tool_name"] not in ("PowerShell", "REPL", "ExitWorktree")
+    return approved or (is_read_well and mode in _PROMPTING_MODES)
 
 
 def _report(places: Places, step: dict[str, Any], event: dict[str, Any]) -> str:
@@ -121,10 +136,6 @@ def _request(places: Places, method: str, params: dict[str, Any], is_cancelled: 
         if not (line := lines.readline()):
             raise Refusal("The daemon went away. Try again.")
     return wire.result_of(json.loads(line))
-
-
-def _denial(client: str, reason: str) -> dict[str, Any]:
-    return {"decision": "deny", "reason": reason} if client == GEMINI else _decision("deny", reason)
 
 
 def _decision(decision: str, reason: str) -> dict[str, Any]:

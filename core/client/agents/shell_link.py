@@ -48,7 +48,7 @@ def _gate(home: Path, client: str, session: str | None, argv: list[str], found: 
     """What surrounds a command is the client's business once a hook has let the command through."""
     cwd = execution.current_folder()
     issued = tickets.of_session(home, client, session, cwd)
-    request = {"client": client, "session": session, "isClientsShell": True}
+    request = {"client": client, "session": session}
     for command in found.candidates:
         if ticket := tickets.take(issued, client, command):
             request |= {"command": command, "picksUp": command}
@@ -68,5 +68,5 @@ def _show(home: Path, client: str, argv: list[str], script: str) -> NoReturn:
     ticket = tickets.take(issued, client, subject) if subject else None
     if not ticket:
         program.become(argv)
-    request = {"client": client, "picksUp": subject, "isClientsShell": True}
+    request = {"client": client, "picksUp": subject}
     execution.run(Places(ticket.workspace, home), argv, request, may_go_alone=True)

@@ -1,4 +1,4 @@
-"""What Codex and Gemini CLI tell only their own records of a session: an exit code, and that a call was cancelled."""
+"""What clients tell only their own records of a session: an exit code, and that a call was cancelled."""
 
 import json
 import os
@@ -10,9 +10,38 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
+from . import CLAUDE_CODE, CODEX, GEMINI, folders
+
 TAIL_BYTES = 4 << 20
 _CODEX_EXIT = re.compile(r"(?:.*\n){0,3}Process exited with code (\d+)\n")
+_CODEX_CANCELLED = re.compile(r"(?:aborted|rejected) by user[^\n]*\Z")
 _MISSHAPEN = (OSError, ValueError, LookupError, TypeError, AttributeError)
+
+
+def was_cancelled(client: str, transcript: str, use_id: str | None, tool: str, arguments: object, since: float) -> bool:
+    """Whether a call that our hook let through was cancelled, or refused in the client. No hook tells of that."""
+    if client == GEMINI:
+        return gemini_cancelled([transcript], tool, arguments, since)
+    if not use_id:
+        return False
+    for record in _newest_first(transcript, json.dumps(use_id).encode()):
+        with suppress(*_MISSHAPEN):
+            if _time_of(record) < since:  # some models number their calls anew in each turn
+                return False
+            if client == CLAUDE_CODE:
+                results = record["message"]["content"]
+                return any(one.get("tool_use_id") == use_id and one.get("is_error") for one in results)
+            if client == CODEX and record["payload"]["call_id"] == use_id:
+                return bool(_CODEX_CANCELLED.search(record["payload"]["output"]))
+    return False
+
+
+def claude_worktree(transcript: str) -> tuple[str | None, str | None]:
+    """The folder and the branch of the worktree that the session is in."""
+    for record in _newest_first(transcript, b'"worktree-state"'):
+        with suppress(*_MISSHAPEN):
+            return record["worktreeSession"]["worktreePath"], record["worktreeSession"].get("worktreeBranch")
+    return None, None
 
 
 def codex_folder(transcript: str) -> str | None:
@@ -41,7 +70,7 @@ def codex_exit_code(transcript: str, use_id: str, seconds: float) -> int | None:
 
 def gemini_transcripts() -> list[Path]:
     """Those of the project in the current directory."""
-    folder = Path(os.environ.get("GEMINI_CLI_HOME") or Path.home(), ".gemini")
+    folder = Path(folders.find(".gemini"))
     with suppress(*_MISSHAPEN):
         name = json.loads((folder / "projects.json").read_bytes())["projects"][os.getcwd()]
         return [*(folder / "tmp" / name / "chats").rglob("*.jsonl")]
@@ -56,10 +85,14 @@ def gemini_cancelled(transcripts: Iterable[str | Path], tool: str, arguments: ob
                 for call in record.get("toolCalls") or ():
                     with suppress(*_MISSHAPEN):
                         is_it = call["name"].endswith(tool) and _given(call["args"]) == _given(arguments)
-                        is_new = datetime.fromisoformat(call["timestamp"]).timestamp() >= since
+                        is_new = _time_of(call) >= since
                         if is_it and is_new and call["status"] == "cancelled":
                             return True
     return False
+
+
+def _time_of(record: dict[str, Any]) -> float:
+    return datetime.fromisoformat(record["timestamp"]).timestamp()
 
 
 def _given(arguments: Any) -> dict[str, Any]:

@@ -1,77 +1,17 @@
-"""Replays what the four real clients sent after `setup`: their hook events, and the arguments for their shell."""
+"""One card and one record for each command and edit of a client that is set up."""
 
 import json
 import os
 import re
 import shlex
 import signal
-import subprocess
 import time
-from pathlib import Path
 
 import pytest
 
-from harness import PATIENCE, PROGRAM, until
-from shellgate.core.client.agents import NAMES
+from harness import until
+from replaying import RISK, WRITTEN, Replay, each_client
 from shellgate.core.text import iso_time
-
-CAPTURED = Path(__file__).with_name("captured.json").read_text()
-WRITTEN = 'echo "it\'s" | cat; (exit 3)'
-RISK = "chmod -R u+w .; "
-each_client = pytest.mark.parametrize("client", NAMES)
-
-
-class Replay:
-    def __init__(self, gate, client, before=""):
-        """`before` goes in front of the captured command, wherever that stands."""
-        self.gate, self.client = gate, client
-        text = CAPTURED.replace("/ROOT", str(gate.root)).replace('echo \\"it', f'{before}echo \\"it')
-        captured = json.loads(text.replace("/tmp/claude-", f"{gate.root}/claude-"))[client]
-        self.asks, shell, self.reports, self.asks_to_edit, self.reports_edit = (
-            step.get("event") or step["shell"] for step in captured["steps"]
-        )
-        self.arguments, self.zsh_wrapper = shell, captured.get("zshWrapper")
-        self.transcript = gate.root / "transcript.jsonl"
-        self.transcript.write_text("".join(json.dumps(line) + "\n" for line in captured.get("transcript", ())))
-        self.link = gate.home / "clients" / client / ("shell" if client == "claude-code" else "bash")
-        if not self.link.exists():
-            self.link.parent.mkdir(parents=True)
-            self.link.symlink_to(PROGRAM)
-        gate.fork_daemon()
-
-    def start(self, event):
-        hook = self.gate.spawn("hook", "--client", self.client, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
-        with hook.stdin:
-            hook.stdin.write(json.dumps(event).encode())
-        return hook
-
-    def decision(self, hook):
-        assert hook.wait(PATIENCE) == 0
-        said = json.loads(hook.stdout.read() or "{}")
-        said = said.get("hookSpecificOutput", said)
-        return said.get("permissionDecision", said.get("decision")), said.get(
-            "permissionDecisionReason", said.get("reason")
-        )
-
-    def hook(self, event):
-        return self.decision(self.start(event))
-
-    def approve(self):
-        waiting = self.start(self.asks)
-        self.gate.json("approve", self.gate.card()["callId"])
-        return self.decision(waiting)
-
-    def shell(self, *through, **variables):
-        ids = {"CODEX_TOOL_CALL_ID": "call_0", "CLAUDE_CODE_SESSION_ID": self.asks["session_id"]}
-        env = {**self.gate.env, **ids, **variables}
-        del env["SHELLGATE_HOME"]  # the link knows it
-        words = [*through, self.link, *self.arguments]
-        return subprocess.run(words, cwd=self.gate.workspace, env=env, input="", capture_output=True, text=True)
-
-    def events(self):
-        lines = self.gate.audit()
-        assert len({line["callId"] for line in lines}) == 1
-        return [line["event"] for line in lines]
 
 
 @each_client
@@ -142,9 +82,7 @@ def test_the_wrappers_that_we_know_make_no_card_by_themselves(gate):
 
 def test_a_card_shows_the_command_and_not_its_wrapper(gate):
     replay = Replay(gate, "claude-code")
-    gate.program = [replay.link]
-    gate.spawn(f"{RISK}true && {replay.arguments[0]}")
-    gate.program = [PROGRAM]
+    gate.spawn(f"{RISK}true && {replay.arguments[0]}", program=[replay.link])
     card = gate.card()
     assert card["command"] == WRITTEN
     assert "No hook saw this command" in card["reasons"][-1]

@@ -1,10 +1,12 @@
 """`setup`, `uninstall` and `doctor`, on files as people have them."""
 
 import json
+import subprocess
 import tomllib
 
 import pytest
 
+from replaying import lay_out_released_set_up
 from shellgate.core.client.agents import NAMES
 
 THEIRS = {
@@ -29,7 +31,7 @@ def read(gate, name):
 
 
 def everything(gate):
-    paths = (path for folder in (gate.user_home, gate.workspace, gate.home / "clients") for path in folder.rglob("*"))
+    paths = (path for folder in (gate.user_home, gate.workspace) for path in folder.rglob("*"))
     return {path: path.is_file() and path.read_bytes() for path in paths}
 
 
@@ -46,7 +48,8 @@ def test_uninstall_gives_back_every_byte(gate, files, scope):
     assert "made-up" not in gate.cli("setup", *NAMES, *scope, "--dry-run").stdout
     assert everything(gate) == before
     changed = gate.json("setup", *NAMES, *scope, "--yes")["changed"]
-    assert all(one["path"].startswith(str(gate.workspace if scope else gate.user_home)) for one in changed)
+    inside = (str(gate.workspace), str(gate.user_home / ".claude.json")) if scope else str(gate.user_home)
+    assert all(one["path"].startswith(inside) for one in changed)
     assert len(changed) >= 6
     assert gate.json("setup", *NAMES, *scope)["changed"] == []
     gate.json("uninstall", "codex")
@@ -150,16 +153,77 @@ def test_a_projects_looser_sandbox_says_nothing_of_the_others(gate):
 
 
 def test_a_prompt_comes_back_on_once_it_is_needed(gate):
-    gate.json("setup", "claude-code", "gemini", "--yes")
-    changes = {
-        ".claude/settings.json": {"sandbox": {"enabled": True}},
-        ".gemini/settings.json": {"hooksConfig": {"enabled": False}},
-    }
-    put(gate, {name: json.dumps(read(gate, name) | change) for name, change in changes.items()})
-    gate.json("setup", "claude-code", "gemini", "--yes")
-    assert "permissions" not in read(gate, ".claude/settings.json")
-    assert "general" not in read(gate, ".gemini/settings.json")
-    assert not (gate.user_home / ".gemini/policies").exists()
+    gate.json("setup", "claude-code", "--yes")
+    name = ".claude/settings.json"
+    put(gate, {name: json.dumps(read(gate, name) | {"sandbox": {"enabled": True}})})
+    gate.json("setup", "claude-code", "--yes")
+    assert "permissions" not in read(gate, name)
+
+
+def test_it_says_whose_prompts_go_off_before_it_asks(gate):
+    shown = gate.cli("setup", *NAMES, input="n\n").stdout
+    assert [part.split("\n")[0] for part in shown.split("\n\n") if "own prompts" in part] == ["Claude Code"]
+
+
+def test_each_clients_folder_is_found_as_that_client_does(gate):
+    variables = ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME", "XDG_CONFIG_HOME")
+    gate.env |= {name: str(gate.root / name) for name in variables}
+    gate.json("setup", *NAMES, "--yes")
+    assert not everything(gate)
+    names = (".claude.json", "hooks.json", ".gemini/settings.json", "opencode/opencode.json")
+    assert all((gate.root / variable / name).exists() for variable, name in zip(variables, names, strict=True))
+
+
+def git(gate, *words):
+    words = ["git", "-c", "user.name=a", "-c", "user.email=a@example.com", *words]
+    return subprocess.run(words, cwd=gate.workspace, env=gate.env, capture_output=True, text=True, check=True).stdout
+
+
+def commit(gate, files):
+    git(gate, "init")
+    for name, text in files.items():
+        (gate.workspace / name).parent.mkdir(exist_ok=True)
+        (gate.workspace / name).write_text(text)
+    git(gate, "add", "--all")
+    git(gate, "commit", "--allow-empty", "--message", "Start")
+
+
+def test_a_projects_set_up_gives_git_nothing_to_share(gate):
+    commit(gate, {".claude/settings.json": "{}", ".mcp.json": "{}", ".codex/config.toml": "", "opencode.json": "{}"})
+    before = everything(gate)
+    assert gate.json("setup", *NAMES, "--project", "--yes")["clients"] == [*NAMES]
+    assert gate.json("setup", *NAMES, "--project")["changed"] == []
+    assert git(gate, "status", "--porcelain") == ""
+    assert "shellgate" in read(gate, ".claude.json")["projects"][str(gate.workspace)]["mcpServers"]
+    found = checks(gate)
+    assert [found[f"{name}'s shell"]["state"] for name in NAMES] == ["ok", "failed", "note", "ok"]
+    gate.json("uninstall")
+    assert everything(gate).keys() == before.keys()
+    assert "shellgate" not in (gate.workspace / ".git/info/exclude").read_text()
+
+
+def test_a_projects_set_up_is_refused_where_its_hook_would_be_shared(gate):
+    commit(gate, {".gemini/settings.json": "{}"})
+    done = gate.cli("setup", "gemini", "--project", "--yes")
+    assert (done.returncode, "without --project" in done.stderr) == (1, True)
+    assert git(gate, "status", "--porcelain") == ""
+
+
+@pytest.mark.parametrize("scope", ["user", "project"])
+def test_it_takes_out_what_the_last_release_should_not_have_written(gate, scope):
+    git(gate, "init")
+    lay_out_released_set_up(gate, scope)
+    git(gate, "add", "--", *[".claude", ".mcp.json"] * (scope == "project"))
+    client = "gemini" if scope == "user" else "claude-code"
+    assert checks(gate)[f"{client}'s shell"]["state"] == "failed"
+    gate.json("setup", client, *["--project"] * (scope == "project"), "--yes")
+    assert checks(gate)[f"{client}'s shell"]["state"] == "ok"
+    if scope == "user":
+        assert "general" not in read(gate, ".gemini/settings.json")
+        assert not (gate.user_home / ".gemini/policies").exists()
+    else:
+        assert [path.name for path in (gate.workspace / ".claude").iterdir()] == ["settings.local.json"]
+        assert not (gate.workspace / ".mcp.json").exists()
 
 
 def test_uninstall_names_a_broken_file_and_does_the_rest(gate):
