@@ -47,10 +47,11 @@ def setup(arguments: Namespace) -> int:
     if is_needed and not arguments.dry_run:
         if not (arguments.yes or _agrees()):
             raise Refusal("Nothing was changed. Answer y, or give --yes.")
-        for recipe, its_changes in planned:
+        for recipe, _ in planned:
             recipe.own.write()
-            for change in its_changes:
-                change.carry_out(recipe.places)
+            for file in recipe.files():  # worked out anew, since another client may just have changed it
+                if change := changes.to_add(recipe.places, file):
+                    change.carry_out(recipe.places)
     _report(arguments, planned)
     return 1 if refusals else 0
 
