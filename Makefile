@@ -52,7 +52,7 @@ conformance: $(READY) .venv/conformance/.ready
 
 # The four real agent clients, each driven by a scripted model. `make clients ONLY=codex` tries one.
 clients: $(READY) .venv/clients/.ready
-	tests/clients/isolated $(BIN)/pytest -q --timeout 600 --basetemp /mnt/tests tests/clients $(if $(ONLY),-k "$(ONLY)")
+	tests/clients/isolated $(BIN)/pytest -q --timeout 600 -n 2 --dist worksteal --basetemp /mnt/tests tests/clients $(if $(ONLY),-k "$(ONLY)")
 
 bench: $(READY)
 	$(BIN)/python benchmarks/run.py

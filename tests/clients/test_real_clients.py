@@ -89,7 +89,8 @@ def test_the_main_job_as_a_person_has_it(client, gate, shell):
 @only(real.ClaudeCode, real.Codex, real.Gemini)
 def test_a_command_that_is_cancelled_there_does_not_stay_running(client, gate):
     """In Gemini it waits in the client's dialog. In the others it runs in their sandbox, out of our sight."""
-    write(client.home / ".claude/settings.json", {"sandbox": {"enabled": True, "failIfUnavailable": True}})
+    sandbox = {"enabled": True, "failIfUnavailable": True}
+    write(client.home / ".claude/settings.json", {"sandbox": sandbox, "permissions": {"defaultMode": "default"}})
     client.set_up()
     client.options = []
     screen = client.open(client.shell("touch began; tail -f /dev/null", 30_000))

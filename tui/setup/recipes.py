@@ -207,7 +207,7 @@ class ClaudeCode(Recipe):
     hook_events = ("PreToolUse", "PostToolUse", "PostToolUseFailure")
     prompts_off = (
         "Its own prompts for commands and edits go off. shellgate asks instead, and only about what is risky. "
-        "Your own ask and deny rules still hold."
+        "Your ask and deny rules still hold, and so does the check of its auto mode."
     )
 
     @cached_property
