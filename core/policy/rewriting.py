@@ -7,6 +7,8 @@ _OPERATORS = "();&|\n"
 
 def is_wrapped(original: str, rewritten: str) -> bool:
     """Whether `rewritten` only puts words, or whole commands, in front of the commands of `original`."""
+    if rewritten.endswith((f" {original}", f"\n{original}")):
+        return True
     try:
         wanted = _commands(original)
         found = _commands(rewritten)

@@ -48,6 +48,20 @@ class Agreement:
         if record.times <= STEADY_TIMES or time.monotonic() > self._saved_at + SAVE_SECONDS:
             self.save()
 
+    def note_hook(self, client: str) -> None:
+        """Its hooks run, whatever it had looked like."""
+        record = self._stored.clients.get(client)
+        if record and record.problem in (_PURE[0], _PROBLEMS[Arrival.SHELL_ONLY][0]):
+            record.times = 0
+            self._set_problem(client, "", "")
+
+    def take_back_disagreement(self, client: str) -> None:
+        """The command that its shell was to get never ran."""
+        record = self._stored.clients.get(client)
+        if record and record.last is Arrival.DISAGREED:
+            record.last = Arrival.SHELL_ONLY
+            self._set_problem(client, "", "")
+
     def note_start(self, environment: Mapping[str, str]) -> None:
         """Of a client's MCP server or shell."""
         if environment.get("OPENCODE_PURE", "").lower() in ("1", "true"):

@@ -112,6 +112,7 @@ class OwnTools:
 
     async def before(self, step: Before) -> dict[str, Any]:
         """A client that has both the user's hook and the project's asks twice, and gets one answer."""
+        self._agreement.note_hook(step.client)
         if not (asked := next((one for one in self._twins(step) if _is_same_use(one, step)), None)):
             client = replace(self._client(step), environment=wire.decoded(step.environment))
             call = self._pipeline.begin(client, step.tool, _arguments(step), lambda _: self._plan(step, new))
@@ -198,6 +199,8 @@ class OwnTools:
             is_over = asked.waits_for_shell(step.client, step.session) and await asyncio.to_thread(is_given_up)
             if is_over and asked.waits_for_shell(step.client, step.session):
                 asked.is_reported = True
+                if asked.missed_its_shell:
+                    self._agreement.take_back_disagreement(step.client)
                 left = tickets.of_session(self._pool.host.places.home, step.client, step.session, step.cwd)
                 tickets.take(left, step.client, step.subject or "")
                 ending = After(**step.model_dump(include=set(Step.model_fields)), stopped=True)

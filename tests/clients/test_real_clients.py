@@ -300,7 +300,6 @@ def test_a_projects_set_up(client, gate):
     gate.json("setup", client.name, "--project", "--yes")
     if client.name == "codex":
         client.trust_hooks()
-    client.env["npm_config_fetch_retries"] = "0"
     assert "deny rule" in client.play(client.shell("make deploy"), client.shell("(exit 2)"))[0]
     assert finished(gate) == [(client.name, "(exit 2)", 2)]
 

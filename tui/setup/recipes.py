@@ -135,8 +135,11 @@ class Recipe:
             )
 
     def is_set_up(self) -> bool:
-        others = (part for file in self._other_files() for part in file.parts if not isinstance(part, Server))
-        for part in (self.gate(), self.shell(), *(part for part, _ in self._more()), *others):
+        """Also if only a trace is left, as when git has put a colleague's file in the place of ours."""
+        files = (*self._excluded([]), *self._other_files())
+        others = (part for file in files for part in file.parts if not isinstance(part, Server))
+        more = (part for part, _ in self._more() if self.for_user)
+        for part in (self.gate(), self.shell(), *more, *others):
             try:
                 if part.is_in(SettingsFile(part.path)):
                     return True
@@ -318,9 +321,10 @@ class Gemini(Recipe):
 
     def left_to_do(self) -> Iterator[str]:
         yield from super().left_to_do()
-        yield "It goes on asking too. Start it with --yolo to leave the asking to shellgate."
-        if not self.for_user:
-            yield "It has no live view. That needs `shellgate setup` without --project."
+        if self.for_user:
+            yield "It goes on asking too. Start it with --yolo to leave the asking to shellgate."
+        else:
+            yield "It goes on asking too, and has no live view. That needs `shellgate setup` without --project."
 
     @property
     def old_rules(self) -> Lines:
@@ -369,9 +373,7 @@ class Opencode(Recipe):
 
     def _more(self) -> list[Told]:
         """With any plugin, opencode waits for a package of its own. Offline, npm's retries would take over a minute."""
-        if not self.for_user:
-            return []
-        folder = self.entry_file.parent
+        folder = self.client.file(self.places, True).parent
         is_needed = not ((folder / "node_modules").exists() or (folder / ".npmrc").exists())
         is_wanted = is_needed or NAME in _text(folder / ".npmrc")
         return [(Lines(folder / ".npmrc", "fetch-retries=0", is_wanted), "it starts at once when offline")]

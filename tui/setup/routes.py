@@ -60,7 +60,7 @@ def _last_command(client: str, places: Places) -> Check:
     if record and record.problem:
         state: Literal["note", "failed"] = "note" if record.last is Arrival.HOOK_ONLY else "failed"
         fix = record.fix.replace("Run `shellgate doctor`.", f"Run `shellgate setup {client}`, and restart the client.")
-        return Check(name, state, f"{record.problem}: {detail}", fix)
+        return Check(name, state, f"{record.problem}: {detail}" if record.last else record.problem, fix)
     if not (record and record.last):
         return Check(name, "note", detail, "Restart the client, have it run a command, and run doctor again.")
     return Check(name, "ok" if record.last is Arrival.AGREED else "note", detail)
@@ -98,6 +98,8 @@ def _gate_problem(recipe: Recipe, try_route: Try, again: str) -> tuple[str | Non
         return f"{key} keeps its hooks from running, so {UNGATED}", "Remove that setting."
     if shared := next((one.path for one in recipe.files() if not one.is_wanted and own.sign in _text(one.path)), None):
         return f"{shared} has this machine's paths, which break the client for whoever gets it from git", again
+    if recipe.is_shared(gate.path):
+        return f"git now shares {gate.path}, so {UNGATED}", f"Run `shellgate setup {recipe.name}`, without --project."
     if isinstance(recipe, Gemini) and recipe.old_rules.is_in(SettingsFile(recipe.old_rules.path)):
         return f"{recipe.old_rules.path} lets every command run unasked whenever its hooks are off", again
     if isinstance(gate, GateHooks):

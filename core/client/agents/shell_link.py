@@ -35,7 +35,8 @@ def _for_claude_code(home: Path, wrapper: str) -> NoReturn:
     if not found.has_known_end and "CLAUDE_PROJECT_DIR" in os.environ:
         program.become(["/bin/sh", "-c", wrapper])
     name = wrappers.shell_of(wrapper) or ("zsh" if os.environ.get("SHELL", "").endswith("zsh") else "bash")
-    _gate(home, CLAUDE_CODE, os.environ.get("CLAUDE_CODE_SESSION_ID"), [_usual(name), "-c", wrapper], found)
+    flags = ["--norc", "-c"] if name == "bash" else ["-c"]  # the shell that started this one has read ~/.bashrc
+    _gate(home, CLAUDE_CODE, os.environ.get("CLAUDE_CODE_SESSION_ID"), [_usual(name), *flags, wrapper], found)
 
 
 def _usual(name: str) -> str:

@@ -154,3 +154,17 @@ def test_the_person_is_told_of_opencode_with_no_plugin(gate):
     gate.env["OPENCODE_PURE"] = "1"
     gate.agent("opencode")
     assert told(gate) == ["opencode: with --pure its edits go unseen. Start it without --pure."]
+    del gate.env["OPENCODE_PURE"]
+    replay = Replay(gate, "opencode")
+    replay.hook(replay.asks_to_edit)
+    assert told(gate) == []
+
+
+def test_a_command_that_the_client_refuses_is_no_disagreement(gate):
+    replay = Replay(gate, "claude-code")
+    replay.hook(replay.asks)
+    replay.arguments = ["echo from a skill"]
+    replay.shell()
+    refusal = {"message": {"content": [{"type": "tool_result", "tool_use_id": "call_0", "is_error": True}]}}
+    replay.transcript.write_text(json.dumps({"timestamp": iso_time(time.time()), **refusal}))
+    until(lambda: told(gate) == [])

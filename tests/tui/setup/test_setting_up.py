@@ -48,7 +48,11 @@ def test_uninstall_gives_back_every_byte(gate, files, scope):
     assert "made-up" not in gate.cli("setup", *NAMES, *scope, "--dry-run").stdout
     assert everything(gate) == before
     changed = gate.json("setup", *NAMES, *scope, "--yes")["changed"]
-    inside = (str(gate.workspace), str(gate.user_home / ".claude.json")) if scope else str(gate.user_home)
+    inside = (
+        (str(gate.workspace), str(gate.user_home / ".claude.json"), str(gate.user_home / ".config/opencode/.npmrc"))
+        if scope
+        else str(gate.user_home)
+    )
     assert all(one["path"].startswith(inside) for one in changed)
     assert len(changed) >= 6
     assert gate.json("setup", *NAMES, *scope)["changed"] == []
@@ -200,6 +204,15 @@ def test_a_projects_set_up_gives_git_nothing_to_share(gate):
     gate.json("uninstall")
     assert everything(gate).keys() == before.keys()
     assert "shellgate" not in (gate.workspace / ".git/info/exclude").read_text()
+
+
+def test_doctor_fails_once_git_has_replaced_a_projects_set_up(gate):
+    commit(gate, {})
+    gate.json("setup", "gemini", "opencode", "--project", "--yes")
+    for name in (".gemini/settings.json", "opencode.json"):
+        (gate.workspace / name).write_text("{}")
+        git(gate, "add", "--force", name)
+    assert {name for name, check in checks(gate).items() if not check["ok"]} == {"gemini's shell", "opencode's shell"}
 
 
 def test_a_projects_set_up_is_refused_where_its_hook_would_be_shared(gate):
