@@ -1,15 +1,16 @@
 """The rows of the table in `limits.md`: what is limited, the limit in the code, and what happens past it."""
 
+from shellgate.core.agents import presence
 from shellgate.core.calls import approvals, pipeline
 from shellgate.core.client import wire
-from shellgate.core.client.running import side_copy
 from shellgate.core.daemon import listener
-from shellgate.core.files import desk, jobs, matching
+from shellgate.core.files import jobs, matching, workers
 from shellgate.core.output import emulator, page, store
 from shellgate.core.policy import grants
 from shellgate.core.processes import room
 from shellgate.core.records import audit, daemon_log
-from shellgate.core.service import own_tools, presence
+from shellgate.core.runner import side_copy
+from shellgate.core.service import own_tools
 from shellgate.core.shells import consoles, pool, process, roster, shell, terminal
 from shellgate.core.tools import send_input
 
@@ -45,9 +46,9 @@ ROWS = [
     ),
     ("Seconds of processor time for one edit", round(jobs.EDIT_WORK_SECONDS), "Refused; nothing is written"),
     ("Lines of a `search` that does not match exactly", matching.MAX_INEXACT_LINES, "Refused"),
-    ("Edits at once", desk.EDITING_THREADS, "The rest wait"),
-    ("Reads at once", desk.READING_THREADS, "The rest wait"),
-    ("Searches at once", desk.SEARCHING_THREADS, "The rest wait"),
+    ("Edits at once", workers.EDITING_THREADS, "The rest wait"),
+    ("Reads at once", workers.READING_THREADS, "The rest wait"),
+    ("Searches at once", workers.SEARCHING_THREADS, "The rest wait"),
     ("A shell's exported variables", size(process.MAX_STATE_BYTES), "A restart has the last ones that fitted"),
     ("Input that a program has not read", size(terminal.MAX_UNSENT_BYTES), "Refused"),
     ("`keys` in one call", send_input.MAX_KEYS, "Refused"),

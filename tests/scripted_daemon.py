@@ -33,7 +33,7 @@ from shellgate.core.control.replies import (
 )
 from shellgate.core.control.requests import REQUESTS, Subscribe, Watch
 from shellgate.core.output.rows import Row
-from shellgate.core.text import iso_time
+from shellgate.core.wording.text import iso_time
 
 NOW = 1_750_000_000.0
 WORKSPACE = "/srv/orchard"

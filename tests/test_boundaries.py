@@ -6,15 +6,25 @@ from itertools import chain
 from pathlib import Path
 
 from harness import PATIENCE
-from shellgate.core.aliases import ALIASES
 
 ROOT = Path(__file__).parent.parent
 # The ways to reach a daemon, and plain values that hold none of its state.
-OPEN_TO_TUI = {"control", "client", "places", "errors", "text", "timers", "output.rows", "__version__"}
+OPEN_TO_TUI = {
+    "control",
+    "client",
+    "places",
+    "errors",
+    "wording.text",
+    "loop.timers",
+    "runner",
+    "adapters",
+    "output.rows",
+    "__version__",
+}
 # What works from files alone, with no daemon: `check`, `config`, `logs` and `audit`.
 OPEN_TO_TUI |= {"policy", "settings", "records.reading"}
 # And `install` and `doctor`.
-OPEN_TO_TUI |= {"files.disk", "files.differences", "records.stored", "records.arrivals", "build"}
+OPEN_TO_TUI |= {"files.disk", "files.differences", "records.stored", "records.arrivals"}
 # And what `connect` stages.
 OPEN_TO_TUI |= {"chat.sites", "chat.staging"}
 
@@ -23,14 +33,14 @@ OPEN_TO_TUI |= {"service.running"}
 
 # Each of core's parts imports only from those before it. The first stands for the modules that are in no folder.
 LAYERS = [
-    ("", "client", "output", "records", "settings", "control"),
+    ("", "wording", "loop", "adapters", "client", "output", "runner", "records", "settings", "control"),
     ("policy", "sandbox", "secrets"),
     ("processes", "shells", "files", "history"),
-    ("calls", "mounts", "tools", "chat"),
-    ("service",),
+    ("calls", "agents", "mounts", "tools", "chat"),
+    ("mcp_server", "hooks", "service"),
     ("gateway", "daemon"),
 ]
-ORDER = [*chain(*LAYERS), "released"]
+ORDER = [*chain(*LAYERS)]
 
 
 def imports(folder):
@@ -59,11 +69,6 @@ def test_the_parts_of_core_import_one_way():
     own = [(file.relative_to(ROOT / "core"), name) for file, name in imports("core") if within(name, "shellgate.core")]
     assert own
     assert not [(file, name) for file, name in own if layer(name) > layer(".".join(file.with_suffix("").parts))]
-
-
-def test_shellgate_uses_none_of_its_old_names():
-    old = [f"shellgate.core.{key.replace(':', '.')}" for key in ALIASES if key != "daemon.chores:all_chores"]
-    assert not [found for found in (*imports("core"), *imports("tui")) if within(found[1], *old)]
 
 
 def test_core_knows_nothing_of_the_screen():

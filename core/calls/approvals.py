@@ -4,10 +4,10 @@ import asyncio
 import math
 from dataclasses import dataclass, field
 
-from ..changes import Changes
 from ..errors import Refusal
-from ..expiry import Expiry
-from ..identity import Agent
+from ..loop.changes import Changes
+from ..loop.expiry import Expiry
+from ..processes.identity import Agent
 from .call import Call, Event
 from .work import Plan, Preview
 

@@ -13,11 +13,11 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
 
-from ..changes import Changes
 from ..client.agents.events import SHELL_TOOLS
 from ..history.attribution import Step
-from ..identity import Client
+from ..loop.changes import Changes
 from ..policy.verdict import Level, Verdict
+from ..processes.identity import Client
 from .result import Result
 from .work import Plan, Preview, Work
 

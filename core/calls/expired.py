@@ -13,7 +13,7 @@ from ..records import stored
 from ..records.audit import command_fields
 from ..records.lines import DAY_SECONDS
 from ..records.masking import mask
-from ..text import shorten
+from ..wording.text import shorten
 from .call import Call
 from .work import Plan, Preview
 

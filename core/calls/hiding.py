@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from ..identity import Client
 from ..output.store import BLOCK_BYTES, blank_out
+from ..processes.identity import Client
 from ..secrets import placeholders
 from ..secrets.known import Known
 from .result import Result

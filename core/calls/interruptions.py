@@ -18,7 +18,7 @@ from ..records.audit import NO_OUTCOME, Audit
 from ..records.journal import Entry, Journal
 from ..records.lines import DAY_SECONDS
 from ..records.masking import MASK, mask
-from ..text import iso_time
+from ..wording.text import iso_time
 
 FRESH_SECONDS = 600  # an older interruption is kept, but no longer announced
 MAX_KEPT = 1000

@@ -17,14 +17,14 @@ from dataclasses import replace
 from itertools import count, takewhile
 from typing import Any
 
-from ..advice import without_disabled
+from ..agents.registry import Agents
 from ..errors import Refusal, cause_and_advice
-from ..identity import Client
+from ..loop.tasks import StartTask
 from ..policy.verdict import Level
+from ..processes.identity import Client
 from ..settings.live import LiveSettings
-from ..tasks import StartTask
-from ..text import shorten
-from .agents import Agents
+from ..wording.advice import without_disabled
+from ..wording.text import shorten
 from .approvals import Approvals, Decision
 from .call import Call, Clearance, Event, Phase, Planner, Progress
 from .expired import ExpiredCards

@@ -9,13 +9,13 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from ..client.aftermath import digest_of
+from ..client.lost_calls import digest_of
 from ..errors import Refusal, cause_and_advice
 from ..policy.verdict import Level
 from ..records.audit import NO_OUTCOME, Audit, command_fields
 from ..records.journal import Journal
 from ..records.masking import mask
-from ..text import iso_time, shorten, visible
+from ..wording.text import iso_time, shorten, visible
 from .call import COMMAND_TOOLS, Call, Event, Phase
 from .result import Status
 from .work import HIDDEN, Plan

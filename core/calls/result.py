@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Any
 
-from ..identity import Client
+from ..processes.identity import Client
 
 
 class Status(StrEnum):

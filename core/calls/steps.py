@@ -8,13 +8,13 @@ from ..history.attribution import Step
 from ..history.listing import Listed
 from ..history.store import Facts
 from ..history.timeline import UNREPORTED, Timeline
-from ..identity import Client
+from ..loop.timers import Timer
 from ..output.excerpts import head_and_tail
 from ..policy.verdict import Level
+from ..processes.identity import Client
 from ..records import masking
 from ..records.audit import MAX_COMMAND_CHARS
 from ..records.masking import mask
-from ..timers import Timer
 from .call import Call
 from .result import Result
 from .work import Plan

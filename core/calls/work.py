@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable, Coroutine, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..changes import Changes
+from ..loop.changes import Changes
 from ..policy.verdict import ALLOWED, Level, Verdict
 from ..processes.execution import Execution
 from .result import Result, Status

@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic_core import from_json
 
-from ..text import visible
+from ..wording.text import visible
 from . import repair
 
 MAX_CALLS = 50  # in one reply

@@ -10,7 +10,7 @@ from ..errors import Refusal
 from ..files.disk import open_regular
 from ..files.reading import binary_kind
 from ..policy.zones import Zones, within
-from ..text import visible
+from ..wording.text import visible
 from .results import fenced
 
 MAX_INSTRUCTION_BYTES = 32 << 10

@@ -5,7 +5,7 @@ import re
 from typing import Any, NamedTuple
 
 from ..records.masking import mask
-from ..text import shorten, visible
+from ..wording.text import shorten, visible
 from .blocks import Block
 
 SUMMARY_CHARS = 120

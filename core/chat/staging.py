@@ -5,7 +5,7 @@ import json
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from ..build import this_build
+from ..control.build import this_build
 from ..settings.model import Site
 from . import BRIDGE_PROTOCOL
 

@@ -128,7 +128,7 @@ class Relay:
 
 
 def _interrupted(places: Places, request_id: wire.RequestId, request: dict[str, Any], sent_at: float) -> bytes:
-    from .aftermath import reason_for
+    from .lost_calls import reason_for
 
     if request["method"] != "tools/call":
         return wire.error(request_id, wire.INTERNAL_ERROR, "The shellgate daemon went away. Send the request again.")

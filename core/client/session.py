@@ -12,7 +12,7 @@ from typing import Any, Self
 from ..errors import Refusal
 from ..places import Places
 from . import launch, wire
-from .aftermath import NEVER_RAN, reason_for
+from .lost_calls import NEVER_RAN, reason_for
 
 PROMPT_SECONDS = 0.5  # between looks at a command that waits for input, which the daemon reports at once
 MAX_EARLIER_CHARS = 1 << 20

@@ -10,7 +10,7 @@ from typing import TypeVar
 from pydantic import ValidationError
 
 from ..errors import Refusal
-from ..sockets import write_if_open
+from ..loop.sockets import write_if_open
 from .events import ANSWERS, Event
 from .message import MAX_MESSAGE_BYTES
 from .replies import RESTART_ADVICE, Refused, Reply

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field, JsonValue
 
-from ..text import count
+from ..wording.text import count
 from .message import MAX_CELLS, Message
 
 

@@ -9,19 +9,19 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from functools import partial
 
+from ..agents.presence import Presence
 from ..calls.interruptions import Interruptions
-from ..changes import Changes
 from ..history.timeline import Timeline
+from ..loop.changes import Changes
+from ..loop.tasks import FIRST_RETRY_SECONDS, Chore
 from ..places import Places
 from ..records.audit import Audit
 from ..records.journal import Journal
 from ..records.lines import DAY_SECONDS, audit_files, gateway_files
 from ..service.assembly import Service
-from ..service.presence import Presence
 from ..settings.live import LiveSettings
 from ..shells import saved
 from ..shells.pool import Pool
-from ..tasks import FIRST_RETRY_SECONDS, Chore
 from ..tools import catalogue
 
 ALIVE_SECONDS = 30.0

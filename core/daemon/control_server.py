@@ -12,10 +12,10 @@ from pydantic import ValidationError
 
 from ..control import replies, requests
 from ..errors import Refusal, cause_and_advice
+from ..loop.sockets import write_if_open
 from ..processes.marks import is_managed
 from ..settings.live import LiveSettings
-from ..sockets import write_if_open
-from ..text import shorten
+from ..wording.text import shorten
 from .control_session import ControlSession
 from .listener import TooLong, peer, read_line
 

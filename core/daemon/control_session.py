@@ -7,11 +7,12 @@ from typing import assert_never
 from ..control import events, replies, requests
 from ..control.items import HistoryState, SecretView
 from ..gateway.switch import Gateway
+from ..loop.sockets import write_if_open
 from ..service import views
 from ..service.assembly import Service
 from ..service.steering import Steering
 from ..service.viewer import Viewer
-from ..sockets import write_if_open
+from ..wording.text import decodable
 
 
 class ControlSession:
@@ -44,16 +45,14 @@ class ControlSession:
         decisions, steering, gateway = self._decisions, self._steering, self._gateway
         match request:
             case requests.GetStatus():
-                history = HistoryState(state=self._timeline.state, reason=views.path(self._timeline.reason) or None)
+                history = HistoryState(state=self._timeline.state, reason=decodable(self._timeline.reason) or None)
                 return self._views.status(gateway.port).model_copy(
                     update={"history": history, "has_been_used": bool(self._agents.all)}
                 )
             case requests.GetSettings():
                 return self._views.settings()
             case requests.GetSecrets():
-                found = [
-                    SecretView(name=name, source=views.path(source)) for name, source in await self._hiding.names()
-                ]
+                found = [SecretView(name=name, source=decodable(source)) for name, source in await self._hiding.names()]
                 return replies.SecretList(is_on=self._hiding.known.is_on, secrets=found)
             case requests.GetPending():
                 return replies.Pending(cards=self._views.cards())

@@ -29,8 +29,8 @@ from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
 from ..calls.call import Progress
 from ..client import wire
-from ..streams import Outgoing, Source
-from ..tasks import Tasks
+from ..loop.mcp_streams import Outgoing, Source
+from ..loop.tasks import Tasks
 
 Params = Mapping[str, Any] | None
 OnCall = Callable[[Connection, Mapping[str, Any], Progress], Awaitable[dict[str, Any]]]

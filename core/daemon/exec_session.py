@@ -10,25 +10,25 @@ from typing import Literal
 from mcp_types import JSONRPCRequest, RequestParams
 from pydantic import Field, ValidationError
 
+from ..agents.presence import Presence
 from ..calls.call import Call, Clearance
 from ..calls.pipeline import Pipeline
 from ..calls.result import Result, Status
 from ..calls.work import Plan, Work, until_over
 from ..client import frames, wire
 from ..errors import Refusal
-from ..identity import Client, label
+from ..loop.sockets import write_if_open
+from ..loop.tasks import Tasks
 from ..policy.verdict import Level, Verdict
-from ..problems import explain
 from ..processes import sweep
 from ..processes.external import External
 from ..processes.host import CommandHost
+from ..processes.identity import Client, label
 from ..processes.marks import new_mark
 from ..secrets.passwords import PASSWORD, PasswordLine
 from ..service.own_tools import OwnTools
-from ..service.presence import Presence
-from ..sockets import write_if_open
-from ..tasks import Tasks
 from ..tools.tool import Context, Text
+from ..wording.problems import explain
 
 TOOL_NAME = "exec"
 MAX_UNSENT_BYTES = 1 << 20  # of what a person types

@@ -11,10 +11,11 @@ from contextlib import suppress
 
 import uvloop
 
-from ..build import this_build
-from ..changes import Changes
+from ..control.build import this_build
 from ..errors import Refusal
 from ..gateway.switch import Gateway, http_server_of
+from ..loop.changes import Changes
+from ..loop.tasks import StartTask, Tasks, keep_doing
 from ..places import Places, make_private
 from ..processes import room, sweep
 from ..processes.children import Children
@@ -25,7 +26,6 @@ from ..records.daemon_log import DaemonLog
 from ..records.feed import Feed
 from ..service.assembly import Service
 from ..shells import saved
-from ..tasks import StartTask, Tasks, keep_doing
 from .chores import all_chores
 from .control_server import ControlServer
 from .control_session import ControlSession

@@ -12,9 +12,9 @@ from pathlib import Path
 
 from ..client.wire import EDGE_BYTES, MAX_MESSAGE_BYTES
 from ..errors import Refusal, cause_and_advice
+from ..loop.tasks import StartTask
 from ..places import Places
 from ..processes import room
-from ..tasks import StartTask
 
 MAX_CONNECTIONS = 256
 READ_AHEAD_BYTES = 128 << 10  # twice this is held for a client that is not being read from

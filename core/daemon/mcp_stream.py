@@ -15,7 +15,7 @@ from mcp_types import JSONRPCMessage, JSONRPCNotification, JSONRPCRequest
 from pydantic import Field, TypeAdapter, ValidationError
 
 from ..client import wire
-from ..streams import Outgoing, Source
+from ..loop.mcp_streams import Outgoing, Source
 from .listener import TooLong, read_line
 
 # Nearly all are requests, which come first, so the other kinds need not be tried too.

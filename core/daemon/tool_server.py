@@ -12,20 +12,20 @@ from mcp.server.subscriptions import InMemorySubscriptionBus, ToolsListChanged
 from mcp_types import JSONRPCRequest, NotificationParams, RequestParams
 from pydantic import BaseModel, Field, ValidationError
 
-from ..advice import UNLISTED
+from ..agents.presence import Presence
 from ..calls.call import Progress
 from ..client import wire
-from ..identity import Client, label
+from ..loop.mcp_streams import Outgoing
+from ..loop.sockets import write_if_open
+from ..mcp_server import client_limits
+from ..mcp_server.server import McpServer, Request
 from ..policy.zones import MAX_PATH_CHARS
 from ..processes.callers import PEER_PID
-from ..service import fitting
+from ..processes.identity import Client, label
 from ..service.hooks import HookEvent, Hooks
-from ..service.mcp_server import McpServer, Request
 from ..service.own_tools import After, Before, OwnTools
-from ..service.presence import Presence
-from ..sockets import write_if_open
-from ..streams import Outgoing
-from ..text import visible
+from ..wording.advice import UNLISTED
+from ..wording.text import visible
 from .dispatch import Dispatcher
 from .exec_session import ExecServer
 from .listener import peer
@@ -143,8 +143,8 @@ class _Connection:
                 start_folder=wire.decoded_start_folder(hello.start_folder),
             )
             if is_terminal_only:
-                self._server.instructions = fitting.TERMINAL_INSTRUCTIONS
-                UNLISTED.set(fitting.NOT_FOR_TERMINAL)  # for each request's task, which this one starts
+                self._server.instructions = client_limits.TERMINAL_INSTRUCTIONS
+                UNLISTED.set(client_limits.NOT_FOR_TERMINAL)  # for each request's task, which this one starts
             if folder := self._client.start_folder:
                 note = f"Your start folder is {visible(folder)}, below the repository's root."
                 self._server.instructions = f"{self._server.instructions} {note}"
@@ -156,7 +156,7 @@ class _Connection:
         if not self._client.name:
             said = connection.client_params
             name = label(said.client_info.name if said else "") or "agent"
-            self._client = fitting.with_habits(replace(self._client, name=name))
+            self._client = client_limits.with_habits(replace(self._client, name=name))
         name, arguments = params["name"], params.get("arguments")
         return await self._mcp.answer(self._client, name, arguments, progress, connection.protocol_version)
 

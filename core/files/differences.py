@@ -6,7 +6,7 @@ from typing import AnyStr, NamedTuple
 
 from rapidfuzz.distance import Indel, Levenshtein
 
-from ..text import count
+from ..wording.text import count
 from .jobs import checkpoint
 from .lines import PIECE_BYTES, Lines, encode
 

@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 from ..errors import Refusal
-from ..text import shorten
+from ..wording.text import shorten
 
 MAX_EDITED_BYTES = 16 << 20
 SHOWN_PATH_CHARS = 300

@@ -23,7 +23,7 @@ import regex
 
 from ..errors import Refusal
 from ..output.excerpts import compile_pattern, search
-from ..text import is_utf16, shorten
+from ..wording.text import is_utf16, shorten
 from .jobs import checkpoint
 from .turns import turn
 

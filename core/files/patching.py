@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from dataclasses import replace as changed
 from typing import NamedTuple
 
-from ..text import count, shorten
+from ..wording.text import count, shorten
 from . import encodings, merging, numbering
 from .differences import MAX_COMPARED_LINES, aligned, unchanged
 from .indentation import reindent

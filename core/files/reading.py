@@ -5,7 +5,7 @@ import time
 from typing import BinaryIO, NamedTuple
 
 from ..errors import Refusal
-from ..text import is_utf16
+from ..wording.text import is_utf16
 from .jobs import checkpoint
 
 BLOCK_BYTES = 1 << 20

@@ -5,7 +5,7 @@ from collections.abc import Collection
 import regex
 
 from ..output.excerpts import search
-from ..text import shorten
+from ..wording.text import shorten
 from .finders import SHOWN_LINE_CHARS
 from .jobs import checkpoint
 

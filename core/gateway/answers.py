@@ -11,11 +11,11 @@ from ..calls.interruptions import Interruptions
 from ..calls.pipeline import Pipeline
 from ..calls.result import Result, Status
 from ..errors import Refusal
-from ..identity import Client
+from ..loop.tasks import StartTask
 from ..places import Places
+from ..processes.identity import Client
 from ..records.lines import DAY_SECONDS
 from ..settings.live import LiveSettings
-from ..tasks import StartTask
 from .ledger import Entry, Ledger
 
 Reply = dict[str, Any]

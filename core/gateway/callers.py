@@ -1,6 +1,6 @@
 """Who calls over HTTP. A client is its name, however many requests it makes."""
 
-from ..identity import Client, label
+from ..processes.identity import Client, label
 
 
 def named(name: str) -> Client:

@@ -12,7 +12,7 @@ from pydantic import BaseModel, Field
 
 from ..control.replies import BridgeState
 from ..errors import Refusal
-from ..expiry import Expiry
+from ..loop.expiry import Expiry
 from ..records import stored
 
 MAX_CODES = 100  # the oldest goes

@@ -6,7 +6,7 @@ from html import escape
 from starlette.responses import HTMLResponse
 
 from ..places import Places
-from ..service.views import path
+from ..wording.text import decodable
 
 _HEADERS = {
     "content-security-policy": "default-src 'none'; style-src 'unsafe-inline'; frame-ancestors 'none'",
@@ -26,11 +26,11 @@ def waiting(places: Places) -> HTMLResponse:
     return _page(
         200,
         "Pair this browser",
-        f"""<p>Chats in it can then call the tools of <code>{escape(path(places.workspace))}</code>.
+        f"""<p>Chats in it can then call the tools of <code>{escape(decodable(places.workspace))}</code>.
 Approvals stay in the shellgate dashboard.</p>
 <p id="state">Waiting for the shellgate extension.</p>
 <p id="help">If nothing happens, it is not loaded. Open <code>chrome://extensions</code>, turn on Developer mode, choose
-Load unpacked, pick <code>{escape(path(places.extension))}</code>, and reload this page.</p>""",
+Load unpacked, pick <code>{escape(decodable(places.extension))}</code>, and reload this page.</p>""",
     )
 
 

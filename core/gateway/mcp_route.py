@@ -14,11 +14,11 @@ from starlette.datastructures import Headers
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
-from ..changes import Changes
+from ..agents.presence import Presence
 from ..client import wire
-from ..service.mcp_server import McpServer, client_name
-from ..service.presence import Presence
-from ..tasks import StartTask
+from ..loop.changes import Changes
+from ..loop.tasks import StartTask
+from ..mcp_server.server import McpServer, client_name
 from . import callers
 from .guard import BODY, CUT_SHORT, ENDED, require_json, strict_json
 

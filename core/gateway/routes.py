@@ -16,14 +16,14 @@ from starlette.routing import Route
 from starlette.types import ASGIApp
 
 from .. import __version__
+from ..agents.presence import Presence
 from ..calls.pipeline import Pipeline
 from ..chat import BRIDGE_PROTOCOL, prompt
+from ..mcp_server.tool_list import ToolList
 from ..processes.host import CommandHost
 from ..secrets.placeholders import hidden
-from ..service.presence import Presence
-from ..service.tool_list import ToolList
-from ..service.views import Views, path
-from ..text import iso_time, shorten
+from ..service.views import Views
+from ..wording.text import decodable, iso_time, shorten
 from . import callers, landing
 from .answers import Answers
 from .guard import BODY, CUT_SHORT, ENDED, Json, refusal, require_json, strict_json
@@ -139,7 +139,7 @@ class Routes:
         settings = self._settings.now
         return {
             "workspaceId": self._places.workspace_id,
-            "workspace": path(self._places.workspace),
+            "workspace": decodable(self._places.workspace),
             "gatewayInstanceId": self._views.instance_id,
             "idleTimeoutMs": round(settings.idle_timeout_minutes * 60_000),
             "idleMs": round((time.monotonic() - self._presence.last_activity) * 1000),

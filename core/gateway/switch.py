@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING, Literal
 from pydantic import BaseModel
 
 from .. import __version__
+from ..agents.presence import Presence
 from ..chat import BRIDGE_PROTOCOL
 from ..control.replies import Pairing
 from ..errors import Refusal
 from ..places import Places
 from ..records import stored
 from ..service.assembly import Service
-from ..service.presence import Presence
 from ..settings.live import LiveSettings
 from .keys import Keys
 

@@ -10,10 +10,10 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
+from ..agents.presence import Presence
 from ..calls.call import Phase
-from ..changes import Changes
 from ..chat import blocks, results
-from ..service.presence import Presence
+from ..loop.changes import Changes
 from ..settings.live import LiveSettings
 from . import callers
 from .answers import Answers, Open

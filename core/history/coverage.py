@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
-from ..changes import Changes
+from ..loop.changes import Changes
 from ..places import Places
 from ..settings.live import LiveSettings
 from .keeper import Keeper

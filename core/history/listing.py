@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ..files.differences import unified
 from ..files.reading import binary_kind
-from ..text import count, shorten, visible
+from ..wording.text import count, shorten, visible
 from .states import UNKNOWN_MODE, Change, State
 from .store import Facts, Row, Store
 

@@ -16,9 +16,9 @@ from typing import TypeVar
 
 from ..errors import Refusal
 from ..files import disk, jobs
+from ..loop.timers import Timer
 from ..places import Places
 from ..settings.live import LiveSettings
-from ..timers import Timer
 from . import holdings, listing, recovery, states
 from .attribution import Step, lay
 from .coverage import Coverage, CoverageState

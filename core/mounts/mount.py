@@ -17,15 +17,15 @@ from pydantic import ValidationError
 
 from .. import __version__
 from ..calls.result import Result, Status
-from ..changes import Changes
 from ..errors import Refusal
+from ..loop.changes import Changes
+from ..loop.tasks import Tasks
+from ..loop.timers import time_limit
 from ..processes import sweep
 from ..processes.host import CommandHost
 from ..records.masking import mask
 from ..settings.model import Server
-from ..tasks import Tasks
-from ..text import count, shorten
-from ..timers import time_limit
+from ..wording.text import count, shorten
 from .process import ServerProcess
 from .web import WebServer
 

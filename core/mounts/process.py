@@ -17,10 +17,10 @@ from mcp_types import JSONRPCError, JSONRPCResponse, jsonrpc_message_adapter
 
 from ..client.wire import MAX_MESSAGE_BYTES
 from ..errors import Refusal
+from ..loop.mcp_streams import Outgoing, Source
+from ..loop.tasks import StartTask
 from ..processes.children import Children, shell_exit_code
 from ..processes.marks import MARK_VARIABLE, marking
-from ..streams import Outgoing, Source
-from ..tasks import StartTask
 
 KEPT_ERROR_BYTES = 4000
 READ_BYTES = 1 << 20

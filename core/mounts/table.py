@@ -4,7 +4,7 @@ import asyncio
 import time
 from typing import TYPE_CHECKING, Any
 
-from ..changes import Changes
+from ..loop.changes import Changes
 from ..processes.host import CommandHost
 
 if TYPE_CHECKING:

@@ -9,8 +9,8 @@ from collections.abc import Callable
 from itertools import pairwise
 from typing import NamedTuple
 
-from ..changes import Changes
-from ..text import shorten, visible
+from ..loop.changes import Changes
+from ..wording.text import shorten, visible
 from .emulator import Emulator
 from .rows import Row
 

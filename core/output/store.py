@@ -16,8 +16,8 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from ..client.sieve import Table, placeholder
 from ..places import make_private, open_private
+from .sieve import Table, placeholder
 
 RECENT_BYTES = 256 << 10
 BLOCK_BYTES = 1 << 20

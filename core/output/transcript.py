@@ -12,9 +12,9 @@ from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
-from ..client.sieve import Sieve
 from .overwrites import COLOUR, MIN_FRAMES, visible_frames
 from .page import Page
+from .sieve import Sieve
 from .store import Output, Snapshot
 
 MAX_SEQUENCE_CHARS = 256

@@ -7,11 +7,11 @@ from dataclasses import dataclass, replace
 
 from ..settings.model import CommandRules
 from . import coverage, reversible, verbs
-from .budget import Budget, TooComplex
 from .coverage import Permit
 from .findings import QUOTED_CHARS as QUOTED_CHARS
 from .findings import Finding, NotAtOnce, Search, quote
-from .parts import UNKNOWN, Origin, Part, Run
+from .reading.budget import Budget, TooComplex
+from .reading.parts import UNKNOWN, Origin, Part, Run
 from .verdict import ALLOWED, REVERSIBLE, GitLoss, Level, Offer, Reach, Risk, Verdict, WordGrant
 from .zones import Zones, within
 

@@ -7,12 +7,12 @@ from collections.abc import Iterable, Sequence
 from itertools import chain
 from typing import NamedTuple
 
-from .budget import Budget
 from .git import Git
 from .inline import language_of
-from .parts import UNKNOWN, Assignment, Part, Redirection, Run, is_plain_name, word_set
+from .reading.budget import Budget
+from .reading.parts import UNKNOWN, Assignment, Part, Redirection, Run, is_plain_name, word_set
+from .reading.wrappers import RAISE_PRIVILEGES, SHELLS, WRAPPERS
 from .verdict import Risk
-from .wrappers import RAISE_PRIVILEGES, SHELLS, WRAPPERS
 from .zones import writes_no_file
 
 # Variables that cannot change which code a command runs. Any other one keeps a rule from covering it.

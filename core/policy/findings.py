@@ -7,18 +7,18 @@ from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
-from ..text import shorten
+from ..wording.text import shorten
 from . import scripts, services, verbs
-from .budget import Budget, TooComplex
-from .effects import State
-from .parts import UNKNOWN, Origin, Part, Run, Stream
+from .reading.budget import Budget, TooComplex
+from .reading.effects import State
+from .reading.parts import UNKNOWN, Origin, Part, Run, Stream
+from .reading.scope import Nesting
+from .reading.syntax import UNKNOWN_IN_SCRIPT
+from .reading.walk import Walker
 from .risks import Inspector
 from .rulebook import rulebook_of
-from .scope import Nesting
 from .scripts import Body
-from .syntax import UNKNOWN_IN_SCRIPT
 from .verdict import Reach, Risk
-from .walk import Walker
 from .zones import Zones
 
 QUOTED_CHARS = 80

@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from .effects import join
 from .files import Access, FileUse
-from .options import Options
-from .parts import UNKNOWN, word_set
+from .reading.effects import join
+from .reading.options import Options
+from .reading.parts import UNKNOWN, word_set
 from .verdict import GitLoss, Reach, Risk
 
 _OWN_OPTIONS = "-C -c --git-dir --work-tree --namespace --exec-path --config-env"

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from ..text import count, shorten
-from .options import Options
+from ..wording.text import count, shorten
+from .reading.options import Options
 from .repository import NoAnswerError, Repository
 from .verdict import NO_CHANGES, NO_UNTRACKED, GitLoss
 

@@ -13,7 +13,7 @@ from pydantic import BaseModel, Field, model_validator
 from ..errors import Refusal
 from ..places import Places
 from ..records import stored
-from ..text import iso_time, shorten
+from ..wording.text import iso_time, shorten
 from .coverage import Permit
 from .zones import within
 

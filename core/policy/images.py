@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 from . import verbs
-from .parts import as_script, program_name
+from .reading.parts import as_script, program_name
 
 _NAME = re.compile(r"(?:\S*/)?([a-z][\w.-]*)(?:[:@][^/]*)?")
 

@@ -7,12 +7,12 @@ import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from .budget import SEARCHED_CHARS, spend_many
 from .files import Access, FileUse
-from .options import Options
-from .parts import UNKNOWN, Run
+from .reading.budget import SEARCHED_CHARS, spend_many
+from .reading.options import Options
+from .reading.parts import UNKNOWN, Run
+from .reading.wrappers import PYTHON
 from .requests import is_elsewhere
-from .wrappers import PYTHON
 from .zones import expand_tilde
 
 _CODE_OPTIONS = {

@@ -6,7 +6,7 @@ from functools import cache, cached_property
 from itertools import product
 from typing import NamedTuple
 
-from .options import MAX_LETTERS
+from .reading.options import MAX_LETTERS
 from .rulebook import Entry
 
 MAX_DOUBTFUL = 4  # operands that may be an unknown option's value

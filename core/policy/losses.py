@@ -3,7 +3,7 @@
 import time
 from collections.abc import Mapping, Sequence
 
-from ..text import shorten, visible
+from ..wording.text import shorten, visible
 from . import git_losses, removals
 from .verdict import GitLoss, Loss, Removal
 

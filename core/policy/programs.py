@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from .effects import join
 from .files import COPIERS_VALUED
-from .options import Options
-from .parts import UNKNOWN, UNKNOWN_NAME, Run
+from .reading.effects import join
+from .reading.options import Options
+from .reading.parts import UNKNOWN, UNKNOWN_NAME, Run
+from .reading.wrappers import RAISE_PRIVILEGES, find_roots, found_by
 from .verdict import Level, Reach, Removal, Risk
-from .wrappers import RAISE_PRIVILEGES, find_roots, found_by
 from .zones import Zones
 
 BULK_FILES = 20

@@ -8,8 +8,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
-from ..text import count
-from .parts import UNKNOWN
+from ..wording.text import count
+from .reading.parts import UNKNOWN
 from .repository import NoAnswerError, Repository
 from .verdict import ALL_IN_GIT, NO_FILES
 

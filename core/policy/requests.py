@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from .options import Options
-from .parts import UNKNOWN, Run, word_set
+from .reading.options import Options
+from .reading.parts import UNKNOWN, Run, word_set
 from .verdict import Risk
 
 CLIENTS = word_set("curl wget http https xh xhs curlie")

@@ -9,10 +9,10 @@ from contextlib import suppress
 from fnmatch import fnmatch
 from typing import NamedTuple
 
-from .effects import join
 from .files import Access, files_of
 from .inline import code_of, language_of
-from .parts import UNKNOWN, Part, Redirection, Run, word_set
+from .reading.effects import join
+from .reading.parts import UNKNOWN, Part, Redirection, Run, word_set
 from .scripts import read_text
 from .zones import within
 

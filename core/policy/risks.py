@@ -5,11 +5,11 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 
 from . import inline, programs, reversible, services
-from .budget import LISTED_ITEMS, spend_many
 from .files import Access, FileUse, files_of
 from .git import Git
-from .options import Options
-from .parts import UNKNOWN, Doubt, Part, Redirection, Run, Stream
+from .reading.budget import LISTED_ITEMS, spend_many
+from .reading.options import Options
+from .reading.parts import UNKNOWN, Doubt, Part, Redirection, Run, Stream
 from .rulebook import rulebook_of
 from .verdict import Level, Reach, Risk
 from .zones import Zones, within

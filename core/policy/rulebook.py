@@ -14,8 +14,8 @@ from typing import Annotated
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 
 from ..errors import Refusal
-from ..problems import explain
 from ..settings.loading import Stamp, read_toml, stamp_of
+from ..wording.problems import explain
 
 SHIPPED = Path(__file__).parent / "rules"
 OWN_FOLDER = "rules"  # in shellgate's home

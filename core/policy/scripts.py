@@ -12,13 +12,13 @@ from fnmatch import fnmatchcase
 from itertools import chain, islice, product
 from typing import NamedTuple
 
-from . import recipes
-from .effects import join
 from .inline import language_of
-from .options import Options
-from .parts import UNKNOWN, Run, Stream, is_plain_name, program_name, word_set
+from .reading import recipes
+from .reading.effects import join
+from .reading.options import Options
+from .reading.parts import UNKNOWN, Run, Stream, is_plain_name, program_name, word_set
+from .reading.wrappers import SHELLS
 from .verdict import Reach, Risk
-from .wrappers import SHELLS
 
 MAX_BYTES = 256 << 10
 MAX_INCLUDES = 8

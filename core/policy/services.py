@@ -7,17 +7,17 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from . import images, requests, statements, verbs
-from .budget import LISTED_ITEMS, SEARCHED_CHARS, spend_many
-from .effects import join
 from .files import NAMES_ONLY, USES
 from .inline import language_of
 from .invocation import MAX_SEARCHED_CHARS, Invocation
-from .options import Options
-from .parts import Run, Stream, as_script, is_plain_name, program_name, word_set
+from .reading.budget import LISTED_ITEMS, SEARCHED_CHARS, spend_many
+from .reading.effects import join
+from .reading.options import Options
+from .reading.parts import Run, Stream, as_script, is_plain_name, program_name, word_set
+from .reading.wrappers import SHELLS, WRAPPERS
 from .rulebook import Entry, Rulebook, Statements
 from .scripts import RUNNERS, read_text
 from .verdict import Reach, Risk
-from .wrappers import SHELLS, WRAPPERS
 
 # Their operands are files, text or other commands, which other tables know.
 _WITHOUT_SUBCOMMANDS = {

@@ -3,7 +3,7 @@
 import re
 
 from .invocation import Invocation
-from .parts import word_set
+from .reading.parts import word_set
 from .verdict import Risk
 
 MAX_WORDS = 5  # of a subcommand

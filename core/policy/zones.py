@@ -9,8 +9,8 @@ from itertools import islice
 
 from ..client.agents import folders
 from ..places import Places
-from .budget import LISTED_ITEMS, SEARCHED_CHARS, spend_many
-from .parts import UNKNOWN
+from .reading.budget import LISTED_ITEMS, SEARCHED_CHARS, spend_many
+from .reading.parts import UNKNOWN
 from .verdict import Level, Risk
 
 MAX_MATCHES = 200  # of one wildcard; the pattern itself is judged too

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 
-from ..changes import Changes
+from ..loop.changes import Changes
 from ..output.store import Snapshot
 from ..sandbox.bounds import Bounds
 

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable
 
-from ..changes import Changes
+from ..loop.changes import Changes
 from ..output.store import Snapshot
 from ..output.transcript import Transcript
 from .children import shell_exit_code

@@ -6,11 +6,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from ..advice import without_disabled
-from ..changes import Changes
 from ..client.agents import folders
 from ..errors import Refusal
-from ..identity import Client
+from ..loop.changes import Changes
+from ..loop.tasks import StartTask
 from ..output.store import Output, OutputFolder
 from ..places import Places
 from ..policy.zones import Zones
@@ -19,9 +18,10 @@ from ..sandbox.bubblewrap import Bubblewrap
 from ..secrets.known import Known
 from ..settings.live import LiveSettings
 from ..settings.model import Settings
-from ..tasks import StartTask
+from ..wording.advice import without_disabled
 from .children import Children
 from .environment import Environments, complete
+from .identity import Client
 from .marks import Marks
 from .profiles import Profile, find_profile
 

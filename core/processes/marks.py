@@ -20,10 +20,10 @@ from typing import Literal
 import psutil
 from pydantic import BaseModel
 
-from ..client import inherited
 from ..errors import Refusal
 from ..places import Places
 from ..records import stored
+from ..runner import inherited
 
 MARK_VARIABLE = inherited.MARK_VARIABLE
 _RLIMIT_LOCKS = inherited.RLIMIT_LOCKS

@@ -9,9 +9,9 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from typing import IO
 
-from ..changes import Changes
-from ..client.sieve import Sieve
+from ..loop.changes import Changes
 from ..output.screen import COLUMNS, ROWS
+from ..output.sieve import Sieve
 from ..output.store import Output, Snapshot
 from ..output.transcript import NUL_SIGN, Transcript
 from ..sandbox.bounds import Bounds

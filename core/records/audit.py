@@ -5,9 +5,9 @@ import time
 from collections import deque
 from typing import Any
 
-from ..changes import Changes
+from ..loop.changes import Changes
 from ..places import Places
-from ..text import iso_time
+from ..wording.text import iso_time
 from .feed import Feed
 from .lines import append_line, audit_files
 from .masking import mask

@@ -7,9 +7,9 @@ import select
 import sys
 from contextlib import suppress
 
-from ..changes import Changes
+from ..loop.changes import Changes
 from ..places import Places
-from ..text import iso_time, shorten, visible
+from ..wording.text import iso_time, shorten, visible
 from .feed import Feed
 from .lines import append_line, gateway_files
 from .masking import mask

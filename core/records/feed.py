@@ -2,7 +2,7 @@
 
 from collections import deque
 
-from ..changes import Changes
+from ..loop.changes import Changes
 
 RECENT_LINES = 1000
 

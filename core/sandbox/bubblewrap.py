@@ -7,7 +7,7 @@ import sys
 from collections.abc import Mapping, Sequence
 
 from ..errors import Refusal
-from ..text import shorten
+from ..wording.text import shorten
 from . import layout
 from .bounds import Bounds
 

@@ -6,7 +6,7 @@ import re
 from functools import lru_cache
 from urllib.parse import quote, quote_plus
 
-from ..client.sieve import looks_random
+from ..output.sieve import looks_random
 
 MIN_ENCODED_BYTES = 8
 PART_BYTES, PART_STEP, MAX_PARTED_BYTES = 16, 4, 300

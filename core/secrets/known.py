@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 from ahocorasick_rs import BytesAhoCorasick
 
-from ..client.sieve import Finder, Sieve, Table
+from ..output.sieve import Finder, Sieve, Table
 from ..policy.zones import Zones, expand_tilde
 from ..settings.live import LiveSettings
 from ..settings.model import Secrets as Rules
-from . import sources, telling
+from . import detection, sources
 from .forms import forms_of
 from .passwords import PASSWORD
 
@@ -93,7 +93,7 @@ class Known:
             kept = (
                 one
                 for one in self._learned
-                if one.source == TYPED or any(telling.secrets_in(one.name, one.value, rules)) or "." in one.name
+                if one.source == TYPED or any(detection.secrets_in(one.name, one.value, rules)) or "." in one.name
             )
             self._learned = dict.fromkeys(kept)
         if self._top_stamp != (stamp := _stamp(self._workspace)):
@@ -118,13 +118,13 @@ class Known:
             self._judged.clear()
         self._judged.update(new := [pair for pair in pairs if pair not in self._judged])
         rules = self._settings.now.secrets
-        return self._add(Secret(*one, source) for pair in new for one in telling.secrets_in(*pair, rules))
+        return self._add(Secret(*one, source) for pair in new for one in detection.secrets_in(*pair, rules))
 
     def learn_typed(self, name: str, value: str) -> Mapping[bytes, str]:
         """Gives its forms, unless it is too short or too common to hide."""
-        if not (self.is_on and telling.is_telling(value, telling.MIN_NAMED_CHARS)):
+        if not (self.is_on and detection.is_telling(value, detection.MIN_NAMED_CHARS)):
             return {}
-        self._add(Secret(*one, TYPED) for one in telling.with_lines(name, value))
+        self._add(Secret(*one, TYPED) for one in detection.with_lines(name, value))
         return dict.fromkeys(forms_of(value), name)
 
     def _add(self, secrets: Iterable[Secret]) -> bool:
@@ -142,7 +142,7 @@ class Known:
             return known
         shown = path.removeprefix(f"{self._workspace}/").replace(f"{self._home}/", "~/", 1)
         pairs = sources.pairs_in_file(path)
-        found = (one for pair in pairs for one in telling.secrets_in(*pair, self._rules, is_from_file=True))
+        found = (one for pair in pairs for one in detection.secrets_in(*pair, self._rules, is_from_file=True))
         return stamp, [Secret(*one, shown) for one in dict.fromkeys(found)][:MAX_VALUES]
 
     def _rebuild(self) -> None:

@@ -2,7 +2,7 @@
 
 import re
 
-from .telling import MAX_CHARS
+from .detection import MAX_CHARS
 
 PASSWORD = "PASSWORD"  # the name that such a value gets
 # A program that draws its own prompt keeps the terminal as an editor does, so only its words tell.

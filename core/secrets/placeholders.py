@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from ..client.sieve import Table, placeholder
 from ..errors import Refusal
+from ..output.sieve import Table, placeholder
 
 _PLACEHOLDER = re.compile(r"\[secret:([\w.-]+)\]")
 _CUT = re.compile(rb"(\xe2\x80\xa6|\n?\[\.\.\. [^\n]*\]\n?|\n\[)")  # what stands where a text was shortened

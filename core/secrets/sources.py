@@ -8,10 +8,10 @@ from itertools import islice
 
 from dotenv.parser import parse_stream
 
-from ..policy.parts import UNKNOWN
+from ..policy.reading.parts import UNKNOWN
+from ..policy.reading.words import Expander
 from ..policy.reversible import CACHES
 from ..policy.scripts import read_text
-from ..policy.words import Expander
 
 MAX_FOLDERS = 5000  # that are looked through for `.env` files, the shallowest first
 _IN_HOME = (

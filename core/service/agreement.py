@@ -5,9 +5,9 @@ import time
 from collections.abc import Mapping
 from pathlib import Path
 
-from ..changes import Changes
 from ..client.agents import NAMES, OPENCODE
 from ..errors import Refusal
+from ..loop.changes import Changes
 from ..records import stored
 from ..records.arrivals import Arrival, ClientRecord, Stored
 

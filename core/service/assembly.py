@@ -2,7 +2,11 @@
 
 from collections.abc import Callable, Iterator, Mapping
 
-from ..calls.agents import Agents
+from ..agents.notices import Notifier
+from ..agents.presence import Presence
+from ..agents.registry import Agents
+from ..agents.states import AgentViews
+from ..agents.supervising import Supervising
 from ..calls.approvals import Approvals
 from ..calls.call import Call
 from ..calls.expired import ExpiredCards
@@ -12,10 +16,12 @@ from ..calls.pipeline import Pipeline
 from ..calls.recorder import Recorder
 from ..calls.steps import Steps
 from ..calls.work import Plan
-from ..changes import Changes
-from ..files.desk import Desk
+from ..files.workers import Desk
 from ..history.timeline import Timeline
-from ..identity import Client
+from ..loop.changes import Changes
+from ..loop.tasks import StartTask
+from ..mcp_server.server import McpServer
+from ..mcp_server.tool_list import ToolList
 from ..mounts.table import Mounts
 from ..output.store import OutputFolder
 from ..places import Places
@@ -23,25 +29,19 @@ from ..policy.grants import Grants
 from ..policy.rulebook import rulebook_of
 from ..processes.children import Children
 from ..processes.host import CommandHost
+from ..processes.identity import Client
 from ..records.audit import Audit
 from ..records.feed import Feed
 from ..records.journal import Journal
 from ..settings.live import LiveSettings
 from ..shells.pool import Pool
-from ..tasks import StartTask
 from ..tools import catalogue
 from ..tools.tool import Context
-from .agent_views import AgentViews
 from .agreement import Agreement
 from .deciding import Decisions
+from .history_requests import LookingBack
 from .hooks import Hooks
-from .looking_back import LookingBack
-from .mcp_server import McpServer
-from .notifying import Notifier
 from .own_tools import OwnTools
-from .presence import Presence
-from .supervising import Supervising
-from .tool_list import ToolList
 from .views import Views
 
 

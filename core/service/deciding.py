@@ -3,17 +3,17 @@
 import asyncio
 import logging
 
+from ..agents.presence import Presence
 from ..calls.approvals import Approvals, Card, Decision
 from ..calls.call import Event
 from ..calls.interruptions import Interruptions
-from ..changes import Changes
 from ..control.requests import Decide
 from ..errors import Refusal
+from ..loop.changes import Changes
+from ..loop.tasks import Job
 from ..policy.grants import Grant, Grants
 from ..policy.verdict import WordGrant
-from ..secrets.telling import MIN_NAMED_CHARS, is_telling
-from ..tasks import Job
-from .presence import Presence
+from ..secrets.detection import MIN_NAMED_CHARS, is_telling
 
 log = logging.getLogger(__name__)
 

@@ -13,19 +13,19 @@ from typing import Any, Literal
 from mcp_types import RequestParams
 from pydantic import Field
 
+from ..agents.presence import Presence
 from ..calls.approvals import Approvals, Decision
 from ..calls.call import Call, Event, Phase
 from ..calls.pipeline import Pipeline
 from ..calls.result import Result, Status
 from ..calls.work import Plan, Preview
-from ..changes import Changes
 from ..client.wire import MAX_HOOK_WAIT_SECONDS
-from ..identity import Client
+from ..loop.changes import Changes
+from ..loop.tasks import Tasks
 from ..policy.verdict import ALLOWED, Level, Verdict
+from ..processes.identity import Client
 from ..records.audit import Audit, command_fields
-from ..tasks import Tasks
 from ..tools.tool import Context, Text
-from .presence import Presence
 
 CLIENT_NAME, TOOL_NAME = "claude-code", "Bash"
 MAX_AWAITED_OUTCOMES = 1000

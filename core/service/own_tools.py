@@ -16,6 +16,7 @@ from typing import Annotated, Any, Literal
 from mcp_types import RequestParams
 from pydantic import Field
 
+from ..agents.presence import Presence
 from ..calls.call import Call, Clearance
 from ..calls.pipeline import Pipeline
 from ..calls.result import Result, Status
@@ -25,16 +26,15 @@ from ..client.agents import CODEX, tickets, transcripts
 from ..client.agents.tickets import LIFE_SECONDS
 from ..errors import Refusal
 from ..files import differences, disk
-from ..identity import Client, label
-from ..policy import rewriting
+from ..policy.reading import rewriting
 from ..policy.verdict import Level, Risk, Verdict
 from ..processes import callers
+from ..processes.identity import Client, label
 from ..records.arrivals import Arrival
 from ..shells.pool import Pool
 from ..tools.paths import PathText, judge
 from ..tools.tool import Context, Text
 from .agreement import Agreement
-from .presence import Presence
 
 MAX_STEPS = 1000  # that are remembered
 MAX_PATHS = 1000

@@ -22,7 +22,7 @@ from ..records import stored
 from ..records.journal import Journal
 from ..records.masking import mask
 from ..shells.roster import Roster
-from ..text import shorten
+from ..wording.text import shorten
 
 SHOWN_COMMAND_CHARS = 300
 

@@ -3,15 +3,15 @@
 import logging
 from collections.abc import Callable
 
-from ..calls.agents import PERSON as PERSON
+from ..agents.registry import PERSON as PERSON
 from ..control import requests
 from ..errors import Refusal
+from ..loop.tasks import StartTask
 from ..output.excerpts import head_and_tail
 from ..processes.execution import Execution
 from ..shells.pool import Pool
 from ..shells.takeover import ConsoleTakeover, Takeover
 from ..shells.watchable import Watchable
-from ..tasks import StartTask
 
 MAX_OUTPUT_CHARS = 1_000_000
 

@@ -8,14 +8,14 @@ import asyncio
 from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 
-from ..changes import Changes
+from ..agents.presence import Presence
 from ..control.events import Event, Frame, LogLines
 from ..control.items import Window
+from ..loop.changes import Changes
+from ..loop.sockets import write_if_open
+from ..loop.tasks import StartTask, keep_doing
 from ..output.rows import Row
 from ..output.screen import Screen
-from ..sockets import write_if_open
-from ..tasks import StartTask, keep_doing
-from .presence import Presence
 from .views import Views
 
 FRAME_SECONDS = 1 / 15

@@ -9,9 +9,9 @@ from itertools import islice
 
 import psutil
 
-from ..build import this_build
 from ..calls.approvals import Approvals, Card
 from ..calls.interruptions import Interruption, Interruptions
+from ..control.build import this_build
 from ..control.events import AgentsHere, Cards, Event, InterruptedList, Notices, Shells
 from ..control.items import (
     AgentView,
@@ -40,7 +40,7 @@ from ..records.masking import mask
 from ..settings.live import LiveSettings
 from ..shells.pool import Pool
 from ..shells.watchable import Watchable
-from ..text import iso_time, shorten
+from ..wording.text import decodable, iso_time, shorten
 from .deciding import offers
 
 LISTED_COMMAND_CHARS = 300
@@ -76,7 +76,7 @@ class Views:
             version=this_build().version,
             build_hash=this_build().hash,
             gateway_instance_id=self.instance_id,
-            workspace=path(self._places.workspace),
+            workspace=decodable(self._places.workspace),
             built_at=this_build().built_at,
             http_port=http_port,
             last_interrupted=self._last_interrupted(),
@@ -91,9 +91,9 @@ class Views:
     def lists(self) -> list[Event]:
         """All that a dashboard lists."""
         preferences = Preferences(**self._settings.now.dashboard.model_dump())
-        problems = list(map(path, self._settings.problems.values()))
+        problems = list(map(decodable, self._settings.problems.values()))
         servers = [
-            ServerView(id=name, state=mount.state, tools=len(mount.tools), error=path(mount.error))
+            ServerView(id=name, state=mount.state, tools=len(mount.tools), error=decodable(mount.error))
             for name, mount in sorted(self._mounts.all.items())
         ]
         newest = islice(reversed(self._interruptions.calls.values()), LISTED_INTERRUPTIONS)
@@ -126,7 +126,7 @@ class Views:
             args_preview=call.args_preview,
             client=call.client,
             command=call.command or "",
-            cwd=call.cwd and path(call.cwd),
+            cwd=call.cwd and decodable(call.cwd),
             output=call.output,
             started=call.started,
             can_run_again=call.can_run_again,
@@ -139,14 +139,9 @@ class Views:
         found = []
         for process in self._interruptions.survivors.get(call.call_id, [])[:LISTED_SURVIVORS]:
             with suppress(psutil.Error):
-                command = shorten(mask(path(" ".join(process.cmdline()))), LISTED_COMMAND_CHARS)
+                command = shorten(mask(decodable(" ".join(process.cmdline()))), LISTED_COMMAND_CHARS)
                 found.append(Survivor(pid=process.pid, command=command))
         return found
-
-
-def path(name: str | os.PathLike[str]) -> str:
-    """JSON cannot carry a name that is not UTF-8."""
-    return os.fsencode(name).decode(errors="replace")
 
 
 def command(run: Execution) -> CommandView:
@@ -162,13 +157,21 @@ def command(run: Execution) -> CommandView:
 
 def edit(kept: Edit) -> EditView:
     return EditView(
-        call_id=kept.call_id, client=kept.client, path=path(kept.path), at=iso_time(kept.at), created=kept.size is None
+        call_id=kept.call_id,
+        client=kept.client,
+        path=decodable(kept.path),
+        at=iso_time(kept.at),
+        created=kept.size is None,
     )
 
 
 def grant(given: Grant) -> GrantView:
     return GrantView(
-        id=given.id, rule=path(given.rule), client=given.client, created_at=given.created_at, is_shared=given.is_shared
+        id=given.id,
+        rule=decodable(given.rule),
+        client=given.client,
+        created_at=given.created_at,
+        is_shared=given.is_shared,
     )
 
 
@@ -176,15 +179,15 @@ def _card(card: Card, has_worktrees: bool) -> CardView:
     return CardView(
         call_id=card.call.id,
         tool_name=card.call.tool_name,
-        command=path(card.plan.command),
-        cwd=card.plan.cwd and path(card.plan.cwd),
+        command=decodable(card.plan.command),
+        cwd=card.plan.cwd and decodable(card.plan.cwd),
         client=card.call.client.name,
         agent=card.call.client.agent_name,
         has_worktrees=has_worktrees,
-        reasons=list(map(path, card.plan.verdict.reasons)),
+        reasons=list(map(decodable, card.plan.verdict.reasons)),
         expires_at=iso_time(card.expiry.at),
         risky_parts=list(card.plan.verdict.risky_parts),
-        would_lose=list(map(path, card.preview.would_lose)),
+        would_lose=list(map(decodable, card.preview.would_lose)),
         diff=card.preview.diff,
         arguments=card.preview.arguments,
         secret_name=card.preview.secret_name,
@@ -192,8 +195,8 @@ def _card(card: Card, has_worktrees: bool) -> CardView:
             GrantOffer.model_validate(
                 {
                     "kind": kind,
-                    "rules": [path(offered.rule) for offered in grants],
-                    "lifts": [*map(path, card.plan.verdict.lifts if kind == "words" else ())],
+                    "rules": [decodable(offered.rule) for offered in grants],
+                    "lifts": [*map(decodable, card.plan.verdict.lifts if kind == "words" else ())],
                 }
             )
             for kind, grants in offers(card).items()
@@ -215,7 +218,7 @@ def _shell(shell: Watchable) -> ShellView:
         status=shell.status,
         client=shell.client,
         agent=shell.started_by.agent_name,
-        cwd=path(shell.directory_now()),
+        cwd=decodable(shell.directory_now()),
         last=command(last) if last else None,
         timer_ends_at=_timer_end(last),
         secret_input=bool(last and last.reads_secret),

@@ -11,7 +11,7 @@ from pydantic import ValidationError
 
 from ..errors import Refusal
 from ..places import make_private, open_private
-from ..problems import explain
+from ..wording.problems import explain
 from .loading import fields, read_toml
 from .model import Settings
 

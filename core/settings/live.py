@@ -5,8 +5,8 @@ import logging
 from pathlib import Path
 from typing import Protocol
 
-from ..changes import Changes
 from ..errors import Refusal
+from ..loop.changes import Changes
 from ..places import Places
 from . import watching
 from .loading import combine, read_layer, stamp_of

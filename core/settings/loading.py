@@ -12,7 +12,7 @@ from pydantic.fields import FieldInfo
 
 from ..errors import Refusal
 from ..places import Places
-from ..problems import explain
+from ..wording.problems import explain
 from .model import ApprovalMode, SandboxMode, Section, Server, Settings, Site
 from .saved import parse_saved
 

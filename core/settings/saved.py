@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 from typing import TypeVar
 
-from ..text import is_utf16
+from ..wording.text import is_utf16
 
 Parsed = TypeVar("Parsed")
 _LINE = re.compile(r"\bline (\d+)")

@@ -4,8 +4,8 @@ import re
 
 from tree_sitter import Node
 
-from ..policy.budget import Budget, TooComplex
-from ..policy.syntax import Script
+from ..policy.reading.budget import Budget, TooComplex
+from ..policy.reading.syntax import Script
 
 MAX_CHARS = 20_000  # a longer command is left as it is, since this runs on the event loop
 AMPERSAND = re.compile(r"(?<![&>|<;])&(?![&>])")

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from ..changes import Changes
+from ..loop.changes import Changes
 from ..output.store import Snapshot
 from ..output.transcript import REDRAW_BYTES, Bookmark, Transcript, new_since
 from ..policy.typed_input import Line

@@ -3,11 +3,11 @@
 from collections import deque
 from itertools import count
 
-from ..changes import Changes
-from ..identity import Client
+from ..loop.changes import Changes
 from ..output.screen import BOLD, Screen
 from ..processes.execution import Execution
 from ..processes.external import External
+from ..processes.identity import Client
 from ..processes.piped import Piped
 from .watchable import Status
 

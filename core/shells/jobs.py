@@ -9,7 +9,7 @@ import psutil
 
 from ..processes import sweep
 from ..processes.profiles import is_managed_shell
-from ..text import shorten
+from ..wording.text import shorten
 from .shell import Shell
 
 MAX_LISTED = 20  # for one shell

@@ -9,16 +9,16 @@ from typing import NamedTuple
 
 import psutil
 
-from ..changes import Changes
 from ..errors import Refusal
-from ..identity import Client
+from ..loop.changes import Changes
 from ..output.screen import COLUMNS, ROWS
 from ..output.transcript import Transcript
 from ..processes import room
 from ..processes.external import External
 from ..processes.host import CommandHost
+from ..processes.identity import Client
 from ..processes.profiles import Profile
-from ..text import shorten
+from ..wording.text import shorten
 from .command import Command
 from .consoles import Consoles
 from .directories import check_can_start_in

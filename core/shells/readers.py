@@ -11,13 +11,13 @@ from typing import NamedTuple
 
 import psutil
 
-from ..policy.budget import Budget, TooComplex
 from ..policy.inline import language_of
-from ..policy.options import Options
-from ..policy.parts import UNKNOWN, Run, program_name
+from ..policy.reading.budget import Budget, TooComplex
+from ..policy.reading.options import Options
+from ..policy.reading.parts import UNKNOWN, Run, program_name
+from ..policy.reading.walk import parts_of
+from ..policy.reading.wrappers import SHELLS, unwrap
 from ..policy.typed_input import Readers
-from ..policy.walk import parts_of
-from ..policy.wrappers import SHELLS, unwrap
 from .command import Command
 from .process import ShellProcess
 from .waiting import Waiting

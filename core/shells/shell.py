@@ -16,11 +16,11 @@ from itertools import count
 import psutil
 
 from ..errors import Refusal, cause_and_advice
-from ..identity import Client
 from ..output.screen import BOLD, DIM, RED, Screen
 from ..output.transcript import Transcript
 from ..processes import room, sweep
 from ..processes.host import CommandHost
+from ..processes.identity import Client
 from ..processes.profiles import Profile
 from ..secrets.sources import pairs_in_exports
 from . import background, bare_exec, exit_traps, stopping, waiting

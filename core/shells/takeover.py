@@ -14,8 +14,8 @@ from contextlib import suppress
 
 import psutil
 
-from ..changes import Changes
 from ..errors import Refusal
+from ..loop.changes import Changes
 from ..output.screen import COLUMNS, ROWS, Screen
 from ..processes.environment import NO_WAITING
 from ..secrets.passwords import ASKS_FOR_ONE, PASSWORD, PasswordLine

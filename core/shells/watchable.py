@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import Literal, Protocol
 
-from ..identity import Client
 from ..output.screen import Screen
 from ..processes.execution import Execution
+from ..processes.identity import Client
 
 Status = Literal["idle", "busy", "waiting-for-input", "crashed"]
 

@@ -12,7 +12,7 @@ from ..files.disk import Version
 from ..files.matching import EXACT
 from ..files.patching import BY_NUMBER, Diff, Missed, Placed, patch
 from ..files.reading import binary_kind
-from ..text import count
+from ..wording.text import count
 from .editing import check_names_a_file, plan_edit
 from .paths import PathText, Target, judge
 from .tool import FILE_NAMES, Context, Tool, Whole

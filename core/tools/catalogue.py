@@ -6,13 +6,13 @@ from typing import Any, NoReturn
 
 from pydantic import ValidationError
 
-from ..advice import without_disabled
 from ..calls.work import Plan
 from ..errors import Refusal
 from ..policy.verdict import Level, Verdict
-from ..problems import explain
 from ..settings.model import Settings
-from ..text import shorten
+from ..wording.advice import without_disabled
+from ..wording.problems import explain
+from ..wording.text import shorten
 from .apply_diff import ApplyDiff
 from .close_shell import CloseShell
 from .execute_command import ExecuteCommand

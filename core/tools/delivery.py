@@ -3,8 +3,8 @@
 from dataclasses import dataclass, replace
 
 from ..calls.result import Result
-from ..identity import Client
 from ..output.excerpts import Excerpt, Limits
+from ..processes.identity import Client
 from ..settings.model import MAX_CHARS
 from ..shells import unseen
 from ..shells.command import Command

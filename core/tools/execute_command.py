@@ -9,6 +9,7 @@ from pydantic import Field
 from ..calls.result import Result, Status
 from ..calls.work import Plan, Work, until_over
 from ..errors import Refusal
+from ..loop.timers import time_limit
 from ..output.excerpts import Excerpt, chars_within, head_and_tail
 from ..output.store import Output
 from ..processes import room
@@ -16,7 +17,6 @@ from ..processes.piped import Piped
 from ..sandbox.hints import is_bubblewraps_own
 from ..settings.model import Settings
 from ..shells.pool import Target
-from ..timers import time_limit
 from . import surprises
 from .reports import note_sandbox
 from .tool import FOLDER_NAMES, TIME_NAMES, Context, MaxChars, Milliseconds, Text, Tool

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from ..calls.work import MAX_CARD_CHARS, Errand, Plan, Preview, Work
 from ..errors import Refusal
 from ..mounts.table import SEPARATOR
-from ..text import count, shorten
+from ..wording.text import count, shorten
 from .tool import Context
 
 if TYPE_CHECKING:

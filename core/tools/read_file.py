@@ -8,8 +8,8 @@ from pydantic import Field
 from ..calls.result import Result, Status
 from ..calls.work import Plan
 from ..errors import Refusal
-from ..files import disk, reading, sightings
-from ..text import count
+from ..files import disk, reading, seen_versions
+from ..wording.text import count
 from .file_work import file_work
 from .paths import PathText, Target, judge
 from .tool import FILE_NAMES, Context, Count, Tool, Whole
@@ -57,7 +57,9 @@ class ReadFile(Tool):
 
     def _note_version(self, context: Context, target: Target, file: BinaryIO) -> None:
         stamp = disk.stamp_of(target.path)
-        content = os.pread(file.fileno(), stamp[1], 0) if stamp and stamp[1] <= sightings.MAX_DIGESTED_BYTES else b""
+        content = (
+            os.pread(file.fileno(), stamp[1], 0) if stamp and stamp[1] <= seen_versions.MAX_DIGESTED_BYTES else b""
+        )
         context.desk.sightings.note(context.call.client.id, target.path, disk.Version(content, stamp))
 
     def _text(self, file: BinaryIO, max_chars: int, max_lines: int | None, fields: dict[str, Any]) -> Result:

@@ -16,7 +16,7 @@ from ..shells.command import EXPIRING_SOON_SECONDS, Command
 from ..shells.jobs import Job
 from ..shells.shell import Shell
 from ..shells.waiting import Waiting
-from ..text import iso_time, shorten
+from ..wording.text import iso_time, shorten
 from . import surprises
 from .delivery import Delivery, as_lines, the_rest
 

@@ -5,8 +5,8 @@ from pydantic import Field, StringConstraints
 
 from ..calls.result import Result, Status
 from ..calls.work import Plan, Preview
-from ..client.sieve import placeholder
 from ..errors import Refusal
+from ..output.sieve import placeholder
 from ..policy.verdict import Level, Verdict
 from .execute_shell_command import ShellId
 from .tool import SHELL_NAMES, Context, Text, Tool

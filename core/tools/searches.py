@@ -20,7 +20,7 @@ from ..files.finders import MAX_SEARCHED_BYTES, SHOWN_LINE_CHARS, Finder, Match,
 from ..files.searching import Wanted, endings, first_matches, first_names, glob_filter
 from ..files.surroundings import lines_around
 from ..policy.verdict import Level
-from ..text import count, shorten
+from ..wording.text import count, shorten
 from .file_work import file_work
 from .paths import PathText, judge
 from .tool import FILE_NAMES, FOLDER_NAMES, Context, Text, Tool, Whole

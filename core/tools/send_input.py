@@ -15,7 +15,7 @@ from ..shells import readers
 from ..shells.command import Command
 from ..shells.keys import encode_key
 from ..shells.shell import Shell
-from ..text import shorten
+from ..wording.text import shorten
 from .delivery import Delivery
 from .reports import delivering, report, screen_of
 from .tool import SHELL_NAMES, TIME_NAMES, Context, Count, Milliseconds, Tool

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 from ..history import holdings
 from ..history.timeline import Timeline
-from ..identity import Client
 from ..policy import reversible
 from ..policy.verdict import CAN_BE_UNDONE, ONLY_CACHES, Verdict
-from ..text import count, shorten, visible
+from ..processes.identity import Client
+from ..wording.text import count, shorten, visible
 
 
 def describe(verdict: Verdict, workspace: str, timeline: Timeline | None, client: Client) -> Iterator[str]:

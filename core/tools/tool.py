@@ -14,7 +14,7 @@ from ..calls.call import Call
 from ..calls.interruptions import Interruptions
 from ..calls.work import Plan, Preview, Start
 from ..errors import Refusal
-from ..files.desk import Desk
+from ..files.workers import Desk
 from ..history.timeline import Timeline
 from ..mounts.table import Mounts
 from ..policy import losses
@@ -28,7 +28,7 @@ from ..settings.model import MAX_CHARS, Settings
 from ..shells.pool import Pool, Target
 from ..shells.process import State
 from ..shells.shell import Shell
-from ..text import shorten
+from ..wording.text import shorten
 from . import stakes
 
 if TYPE_CHECKING:

@@ -6,7 +6,7 @@ from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
-from ..text import visible
+from ..wording.text import visible
 from .paths import Target
 from .tool import Context
 

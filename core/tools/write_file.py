@@ -8,7 +8,7 @@ from ..errors import Refusal
 from ..files import encodings, numbering
 from ..files.disk import Version
 from ..files.lines import Lines
-from ..text import count, is_utf16
+from ..wording.text import count, is_utf16
 from .editing import check_names_a_file, plan_edit
 from .paths import PathText, judge
 from .tool import FILE_NAMES, Context, Tool

@@ -3,7 +3,7 @@ import socket
 
 import uvloop
 
-from shellgate.core.sockets import write_if_open
+from shellgate.core.loop.sockets import write_if_open
 
 
 def test_a_write_after_the_other_end_has_reset_the_connection_is_dropped():

@@ -30,7 +30,7 @@ def mcp(arguments: Namespace) -> None:
 
 
 def execute(arguments: Namespace) -> None:
-    from ...core.client.execution import run_command
+    from ...core.runner.start import run_command
 
     run_command(arguments.command, *arguments.names, workspace=arguments.workspace, client=arguments.client)
 
@@ -60,7 +60,7 @@ def hook(arguments: Namespace) -> int:
 
 
 def call(arguments: Namespace) -> int:
-    from ...core.text import visible
+    from ...core.wording.text import visible
 
     with Session(Places.find(arguments.workspace), "cli") as session:
         if getattr(arguments, "wait", False):

@@ -12,7 +12,7 @@ from ...core.control.replies import AgentList, Done
 from ...core.control.requests import MAX_COMMENT_CHARS, GetAgents, Pause, Rename, Request, Tell
 from ...core.errors import Refusal
 from ...core.places import Places
-from ...core.text import shorten, visible
+from ...core.wording.text import shorten, visible
 from ..asking import all_running, ask, start_daemon
 
 

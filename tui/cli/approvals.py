@@ -26,7 +26,7 @@ from ...core.control.requests import (
 )
 from ...core.errors import Refusal
 from ...core.places import Places
-from ...core.text import visible
+from ...core.wording.text import visible
 from ..asking import all_running, ask, start_daemon
 
 

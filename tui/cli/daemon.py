@@ -6,15 +6,15 @@ from argparse import Namespace
 from collections.abc import Iterator
 
 from ...core import __version__
-from ...core.build import this_build
 from ...core.client import launch
+from ...core.control.build import this_build
 from ...core.control.client import NotRunning
 from ...core.control.replies import RESTART_ADVICE, DaemonStatus
 from ...core.control.requests import GetStatus
 from ...core.errors import Refusal
 from ...core.places import Places
 from ...core.settings.loading import load
-from ...core.text import visible
+from ...core.wording.text import visible
 from ..asking import all_running, ask, start_daemon, stop_daemon
 
 

@@ -14,7 +14,7 @@ from ...core.places import Places
 from ...core.policy.rulebook import rulebook_of
 from ...core.settings.loading import load
 from ...core.settings.model import Settings
-from ...core.text import count, visible
+from ...core.wording.text import count, visible
 from ..asking import ask, stop_daemon
 from ..setup import checks, disks, routes, trials
 from ..setup.checks import Check

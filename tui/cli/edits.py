@@ -9,7 +9,7 @@ from ...core.control.replies import EditList, UndoReport
 from ...core.control.requests import GetEdits, UndoSteps
 from ...core.errors import Refusal
 from ...core.places import Places
-from ...core.text import visible
+from ...core.wording.text import visible
 from ..asking import ask, start_daemon
 from .steps import resolved
 

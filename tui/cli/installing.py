@@ -13,7 +13,7 @@ from ...core.errors import Refusal
 from ...core.places import Places
 from ...core.settings.loading import load
 from ...core.settings.model import Settings
-from ...core.text import visible
+from ...core.wording.text import visible
 from ..setup import changes, clients
 from ..setup.changes import Change
 from ..setup.entries import Addition, Entry, Hooks

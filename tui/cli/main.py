@@ -19,7 +19,7 @@ def main() -> int:
     except BrokenPipeError:
         os._exit(0)  # as in `shellgate pending | head -1`
     except (Refusal, OSError) as error:
-        from ...core.text import visible
+        from ...core.wording.text import visible
 
         print(f"shellgate: {visible(str(error))}", file=sys.stderr)
         return 1
@@ -45,6 +45,6 @@ def _run_as_shell() -> None:
         path, *arguments = sys.argv[2:] if sys.argv[1:2] == ["--as-shell"] else sys.argv
         shell_link.run(os.path.abspath(path), arguments)
     if sys.argv[1:3] == ["exec", "-c"] and len(sys.argv) == 4:
-        from ...core.client import execution
+        from ...core.runner import start
 
-        execution.run_command(sys.argv[3])
+        start.run_command(sys.argv[3])

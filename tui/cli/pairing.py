@@ -8,15 +8,15 @@ import time
 from argparse import Namespace
 from contextlib import suppress
 
-from ...core.build import this_build
 from ...core.chat import sites, staging
 from ...core.control import replies, requests
+from ...core.control.build import this_build
 from ...core.control.replies import RESTART_ADVICE, DaemonStatus, Pairing
 from ...core.control.requests import GetStatus
 from ...core.errors import Refusal
 from ...core.places import Places
 from ...core.settings.loading import load
-from ...core.text import shorten, visible
+from ...core.wording.text import shorten, visible
 from ..asking import ask, start_daemon
 from ..browser import IsolatedBrowser
 

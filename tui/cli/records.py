@@ -9,7 +9,7 @@ from typing import Any
 
 from ...core.places import Places
 from ...core.records.reading import LEVELS, Tail, parse_audit, parse_log
-from ...core.text import iso_time, visible
+from ...core.wording.text import iso_time, visible
 
 
 def logs(arguments: Namespace) -> None:

@@ -5,7 +5,6 @@ import os
 import sys
 from argparse import Namespace
 
-from ...core.client.inherited import MARK_VARIABLE
 from ...core.control.replies import SettingsInForce
 from ...core.control.requests import GetSettings
 from ...core.control.settings_report import in_force
@@ -13,9 +12,10 @@ from ...core.errors import Refusal
 from ...core.places import Places
 from ...core.policy.loading import load_policy, wrong_examples
 from ...core.policy.rulebook import rulebook_of
+from ...core.runner.inherited import MARK_VARIABLE
 from ...core.settings.editing import set_value, value_of
 from ...core.settings.loading import load
-from ...core.text import visible
+from ...core.wording.text import visible
 from ..asking import ask
 
 

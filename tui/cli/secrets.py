@@ -7,7 +7,7 @@ from argparse import Namespace
 from ...core.control.replies import SecretList
 from ...core.control.requests import GetSecrets
 from ...core.places import Places
-from ...core.text import visible
+from ...core.wording.text import visible
 from ..asking import ask, start_daemon
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ...core.errors import Refusal
 from ...core.places import Places
 from ...core.settings.loading import load
-from ...core.text import visible
+from ...core.wording.text import visible
 from ..setup import changes, receipts
 from ..setup.changes import Change
 from ..setup.recipes import RECIPES, Recipe

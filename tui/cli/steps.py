@@ -9,7 +9,7 @@ from ...core.control.items import ChangeView, StepView
 from ...core.control.replies import StepDetail, StepList
 from ...core.control.requests import GetStep, GetSteps
 from ...core.places import Places
-from ...core.text import count, shorten, visible
+from ...core.wording.text import count, shorten, visible
 from ..asking import ask, start_daemon
 
 LISTED_COMMAND_CHARS = 100

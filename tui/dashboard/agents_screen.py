@@ -12,7 +12,7 @@ from textual.content import Content
 from ...core.control.items import AgentView, HeldCall
 from ...core.control.replies import Done
 from ...core.control.requests import MAX_COMMENT_CHARS, Decide, Pause, Rename, Request, Tell
-from ...core.text import count
+from ...core.wording.text import count
 from . import keymap
 from .cards import command_lines
 from .dialogs import Prompt

@@ -7,7 +7,7 @@ from textual import events
 from textual.screen import Screen
 
 from ...core.control.events import Event, Frame, LogLines, Notices
-from ...core.text import count
+from ...core.wording.text import count
 from .alerts import Alerts
 from .board import Board
 from .dialogs import Dialog, Finder, Picker, Prompt

@@ -13,7 +13,7 @@ from textual.content import Content
 from ...core.control.items import GrantOffer, GrantView
 from ...core.control.replies import Done, GrantList
 from ...core.control.requests import MAX_COMMENT_CHARS, MAX_SECRET_CHARS, Decide, GetGrants, Revoke
-from ...core.text import count, shorten
+from ...core.wording.text import count, shorten
 from .cards import card_lines, command_lines
 from .dialogs import Choice, Picker, Prompt
 from .formats import MUTED, clock, coming, duration, folder, hints, plain

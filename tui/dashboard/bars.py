@@ -9,11 +9,11 @@ from textual.content import Content
 from textual.strip import Strip
 from textual.widget import Widget
 
-from ...core.build import this_build
+from ...core.control.build import this_build
 from ...core.control.replies import Away
 from ...core.control.requests import GetAway
 from ...core.errors import Refusal
-from ...core.text import count
+from ...core.wording.text import count
 from .formats import MUTED, coming, folder, hints, plain, spread
 from .keymap import Key
 from .link import Link

@@ -11,7 +11,7 @@ from textual.highlight import HighlightTheme, highlight
 
 from ...core.control.items import CardView
 from ...core.policy.verdict import NO_LOSS
-from ...core.text import count, visible
+from ...core.wording.text import count, visible
 from .formats import MUTED, folder, in_folder, plain
 
 MAX_HIGHLIGHTED_CHARS = 20_000

@@ -13,7 +13,7 @@ from ...core.control.items import CardView, ExpiredView
 from ...core.control.replies import Done, ExpiredList
 from ...core.control.requests import Decide, DecideLate, GetExpired
 from ...core.errors import Refusal
-from ...core.text import count
+from ...core.wording.text import count
 from . import approvals_pane, keymap
 from .cards import card_lines, command_lines
 from .formats import MUTED, clock, plain, spread

@@ -11,7 +11,7 @@ from rich.style import Style
 from textual.strip import Strip
 
 from ...core.output.rows import Row
-from ...core.text import visible
+from ...core.wording.text import visible
 
 CURSOR = Style(reverse=True)
 _DRAWN = "\u200c\u200d\u00a0\u202f\u2800\u3000"  # parts of emoji, and blanks that programs lay text out with

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from textual.content import Content
 
-from ...core.text import visible
+from ...core.wording.text import visible
 
 MUTED = "$text-muted"
 

@@ -8,7 +8,7 @@ from textual.content import Content
 from ...core.control.items import InterruptedView
 from ...core.control.replies import Done
 from ...core.control.requests import Dismiss, EndSurvivors, RunAgain
-from ...core.text import count
+from ...core.wording.text import count
 from .cards import command_lines
 from .dialogs import confirm
 from .formats import MUTED, clock, hints, in_folder, plain, plain_lines, spread

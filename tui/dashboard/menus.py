@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from textual.content import Content
 
 from ...core.control.items import EditView, ServerView
-from ...core.text import count
+from ...core.wording.text import count
 from . import keymap
 from .dialogs import Choice, Finder, Picker, Reader
 from .formats import MUTED, clock, folder, plain

@@ -8,7 +8,7 @@ from textual.widget import Widget
 from ...core.control.client import Expected
 from ...core.control.requests import Request
 from ...core.errors import Refusal
-from ...core.text import visible
+from ...core.wording.text import visible
 from .hub import Hub
 from .link import Link
 

@@ -13,7 +13,7 @@ from textual import events
 from textual.app import App
 from textual.filter import LineFilter, NoColor
 
-from ...core.text import visible
+from ...core.wording.text import visible
 from . import keyboard, themes
 from .hub import Hub
 from .keymap import LEAVE_KEY

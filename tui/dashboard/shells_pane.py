@@ -8,7 +8,7 @@ from textual.content import Content
 from ...core.control.items import CommandView, ShellView
 from ...core.control.replies import CommandOutput, History, Opened
 from ...core.control.requests import CloseShell, GetHistory, GetOutput, NewShell, StopCommand
-from ...core.text import iso_time, shorten
+from ...core.wording.text import iso_time, shorten
 from .dialogs import Choice, Picker, Reader, confirm
 from .formats import MUTED, clock, duration, ending, folder, plain, plain_lines, spread, took
 from .part import Part

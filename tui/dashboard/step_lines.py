@@ -5,7 +5,7 @@ from textual.content import Content
 from ...core.control.items import ChangeView, StepView
 from ...core.control.replies import StepDetail, UndoReport
 from ...core.policy.verdict import REVERSIBLE
-from ...core.text import count
+from ...core.wording.text import count
 from .cards import command_lines, diff_lines
 from .formats import MUTED, clock, ending, in_folder, plain, plain_lines, spread, took
 

@@ -10,7 +10,7 @@ from textual.content import Content
 from ...core.control.items import StepView
 from ...core.control.replies import StepDetail, StepList, UndoReport
 from ...core.control.requests import GetStep, GetSteps, UndoSteps
-from ...core.text import count
+from ...core.wording.text import count
 from . import keymap, step_lines
 from .dialogs import Dialog, Prompt
 from .formats import hints, plain

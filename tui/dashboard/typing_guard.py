@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from textual import events
 
-from ...core.timers import Timer
+from ...core.loop.timers import Timer
 
 QUIET_SECONDS = 0.4  # that must lie between a deciding key and any other
 TEXT_SECONDS = 1.0  # of quiet, after which ignored text is over

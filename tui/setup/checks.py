@@ -9,10 +9,10 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from ...core.build import this_build
 from ...core.client import wire
 from ...core.client.hook import GRACE_SECONDS
 from ...core.client.session import Session
+from ...core.control.build import this_build
 from ...core.control.replies import PROTOCOL, RESTART_ADVICE, DaemonStatus
 from ...core.errors import Refusal
 from ...core.places import Places

@@ -7,8 +7,7 @@ from typing import NoReturn
 
 from ...errors import Refusal
 from ...places import Places
-from .. import execution
-from ..running import program
+from ...runner import program, start
 from . import CLAUDE_CODE, CODEX, GEMINI, tickets, wrappers
 
 
@@ -47,27 +46,27 @@ def _usual(name: str) -> str:
 
 def _gate(home: Path, client: str, session: str | None, argv: list[str], found: wrappers.Unwrapped) -> NoReturn:
     """What surrounds a command is the client's business once a hook has let the command through."""
-    cwd = execution.current_folder()
+    cwd = start.current_folder()
     issued = tickets.of_session(home, client, session, cwd)
     request = {"client": client, "session": session}
     for command in found.candidates:
         if ticket := tickets.take(issued, client, command):
             request |= {"command": command, "picksUp": command}
-            execution.run(Places(ticket.workspace, home), argv, request, may_go_alone=True)
+            start.run(Places(ticket.workspace, home), argv, request, may_go_alone=True)
     try:
         workspace = issued[0].workspace if issued and session else Places.find(start=cwd).workspace
     except Refusal as refusal:
-        execution.refuse(str(refusal))
+        start.refuse(str(refusal))
     request |= {"command": found.command, "picksUp": found.command, "wrapper": None if found.is_all else argv[-1]}
-    execution.run(Places(workspace, home), argv, request)
+    start.run(Places(workspace, home), argv, request)
 
 
 def _show(home: Path, client: str, argv: list[str], script: str) -> NoReturn:
     """These clients' hooks are the whole gate. What they did not ask about is the client's own, or the person's."""
     subject = os.environ.get("CODEX_TOOL_CALL_ID") if client == CODEX else wrappers.gemini(script)
-    issued = tickets.of_session(home, client, None, execution.current_folder())
+    issued = tickets.of_session(home, client, None, start.current_folder())
     ticket = tickets.take(issued, client, subject) if subject else None
     if not ticket:
         program.become(argv)
     request = {"client": client, "picksUp": subject}
-    execution.run(Places(ticket.workspace, home), argv, request, may_go_alone=True)
+    start.run(Places(ticket.workspace, home), argv, request, may_go_alone=True)

@@ -7,7 +7,7 @@ from shellgate.core.calls.approvals import Approvals
 from shellgate.core.calls.call import Client, Event
 from shellgate.core.calls.pipeline import Pipeline
 from shellgate.core.calls.work import Plan
-from shellgate.core.changes import Changes
+from shellgate.core.loop.changes import Changes
 from shellgate.core.places import Places
 from shellgate.core.policy.verdict import Level, Verdict
 from shellgate.core.settings.live import LiveSettings

@@ -7,8 +7,8 @@ import re
 
 import pytest
 
-from shellgate.core.build import this_build
 from shellgate.core.chat import EXTENSION_ORIGIN, sites, staging
+from shellgate.core.control.build import this_build
 from shellgate.core.errors import Refusal
 from shellgate.core.settings.model import Settings
 

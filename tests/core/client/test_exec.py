@@ -219,7 +219,7 @@ def test_a_signal_after_the_end_is_harmless(gate):
 
 def test_a_daemon_that_does_not_answer_runs_nothing(gate):
     gate.fork_daemon()
-    gate.constants = {"shellgate.core.client.execution.RECEIPT_SECONDS": 0.2}
+    gate.constants = {"shellgate.core.runner.start.RECEIPT_SECONDS": 0.2}
     os.kill(gate.daemon_pid(), signal.SIGSTOP)
     done = gate.cli("exec", "-c", "touch ran")
     os.kill(gate.daemon_pid(), signal.SIGCONT)

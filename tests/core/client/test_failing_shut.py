@@ -10,7 +10,7 @@ import pytest
 
 from harness import until
 from replaying import RISK, Replay, each_client
-from shellgate.core.text import iso_time
+from shellgate.core.wording.text import iso_time
 
 HOOK_FILES = {"claude-code": ".claude/settings.json", "codex": ".codex/hooks.json", "gemini": ".gemini/settings.json"}
 with_hook_files = pytest.mark.parametrize("client", HOOK_FILES)

@@ -11,7 +11,7 @@ import pytest
 
 from harness import until
 from replaying import RISK, WRITTEN, Replay, each_client
-from shellgate.core.text import iso_time
+from shellgate.core.wording.text import iso_time
 
 
 @each_client

@@ -1,8 +1,8 @@
 import asyncio
 from types import SimpleNamespace
 
-from shellgate.core.changes import Changes
 from shellgate.core.daemon import chores
+from shellgate.core.loop.changes import Changes
 
 
 def test_signs_of_life_go_on_after_a_call_that_was_over_at_once(monkeypatch):

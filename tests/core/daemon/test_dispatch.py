@@ -10,7 +10,7 @@ from shellgate.core.client import session, wire
 from shellgate.core.daemon.dispatch import Dispatcher
 from shellgate.core.daemon.mcp_stream import Incoming
 from shellgate.core.errors import Refusal
-from shellgate.core.streams import Outgoing
+from shellgate.core.loop.mcp_streams import Outgoing
 
 
 @pytest.mark.parametrize(("ends", "answers"), [("client", ["Connection closed"]), ("daemon", [])])

@@ -5,10 +5,10 @@ import pytest
 
 from harness import PATIENCE
 from shellgate.core.errors import Refusal
-from shellgate.core.files import desk as desks
 from shellgate.core.files import disk, jobs, reading
-from shellgate.core.files.desk import Desk
+from shellgate.core.files import workers as desks
 from shellgate.core.files.patching import Diff, patch
+from shellgate.core.files.workers import Desk
 
 
 class Stop:

@@ -12,7 +12,7 @@ import pytest
 
 from harness import Gate, is_alive, until
 from mounting import KEY, NEW, OLD, Listening, entry, stdio, tools_of
-from shellgate.core.changes import Changes
+from shellgate.core.loop.changes import Changes
 from shellgate.core.mounts import mount
 from shellgate.core.processes.marks import Marks
 from shellgate.core.settings.model import Server

@@ -4,7 +4,7 @@ from itertools import count
 
 import pytest
 
-from shellgate.core.policy.budget import STEPS_PER_SECOND, Budget, TooComplex
+from shellgate.core.policy.reading.budget import STEPS_PER_SECOND, Budget, TooComplex
 from shellgate.core.policy.verdict import Level
 
 SECONDS = 0.05

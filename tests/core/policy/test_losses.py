@@ -4,7 +4,7 @@ import subprocess
 import pytest
 
 from shellgate.core.policy import losses
-from shellgate.core.policy.parts import UNKNOWN
+from shellgate.core.policy.reading.parts import UNKNOWN
 from shellgate.core.policy.verdict import GitLoss, Removal
 
 SETUP = """

@@ -1,6 +1,6 @@
 import pytest
 
-from shellgate.core.policy.rewriting import is_wrapped
+from shellgate.core.policy.reading.rewriting import is_wrapped
 
 
 @pytest.mark.parametrize(

@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from shellgate.core.client.sieve import Sieve, Table
+from shellgate.core.output.sieve import Sieve, Table
+from shellgate.core.secrets.detection import secrets_in
 from shellgate.core.secrets.forms import forms_of
 from shellgate.core.secrets.sources import pairs_in_exports, pairs_in_file
-from shellgate.core.secrets.telling import secrets_in
 from shellgate.core.settings.model import Secrets
 
 VALUES = {"ONE": 'zq9/Xk2+Lm8 é"Wd7Rt5Yh3', "LONGER": 'zq9/Xk2+Lm8 é"Wd7Rt5Yh3-and-more', "TWO": "Hv4Bn6Jc1Ps0"}

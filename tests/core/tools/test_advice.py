@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from shellgate.core.advice import without_disabled
 from shellgate.core.tools.catalogue import TOOLS
+from shellgate.core.wording.advice import without_disabled
 
 ROOT = Path(__file__).parents[3]
 RUNNERS = ("execute_shell_command_code", "execute_command", "apply_diff")

@@ -12,13 +12,13 @@ from mcp_types import CallToolRequestParams, CallToolResult, ListToolsResult
 from mcp_types.methods import serialize_server_result
 
 from .. import __version__
-from ..advice import without_disabled
 from ..calls.call import Progress
 from ..calls.pipeline import Pipeline
 from ..calls.result import OwnReply
-from ..identity import Client
 from ..mounts import eras
-from . import fitting
+from ..processes.identity import Client
+from ..wording.advice import without_disabled
+from . import client_limits
 from .tool_list import ToolList
 
 INSTRUCTIONS = (
@@ -64,7 +64,7 @@ class McpServer:
         async def progress(message: str) -> None:
             await request.session.report_progress(next(steps), message=message)
 
-        client = fitting.with_habits(client)
+        client = client_limits.with_habits(client)
         result = await self.answer(client, params.name, params.arguments, progress, request.protocol_version)
         return CallToolResult.model_validate(result)
 
@@ -72,16 +72,16 @@ class McpServer:
         self, client: Client, name: str, arguments: dict[str, Any] | None, progress: Progress, version: str
     ) -> dict[str, Any]:
         """A call's result as it goes on the wire. That of a mounted server is fitted to the client's version."""
-        if arguments and fitting.SCHEDULING_ARGUMENT in arguments:
-            arguments = fitting.without_scheduling(arguments, self.tools.mounted_schema(name))
+        if arguments and client_limits.SCHEDULING_ARGUMENT in arguments:
+            arguments = client_limits.without_scheduling(arguments, self.tools.mounted_schema(name))
         result = await self._pipeline.call(client, name, arguments or {}, progress)
         if isinstance(result, OwnReply):
-            return fitting.fitted(result, client)
+            return client_limits.fitted(result, client)
         fitted = CallToolResult.model_validate(eras.result_for(version, result))
         return serialize_server_result("tools/call", version, fitted.model_dump(by_alias=True, exclude_none=True))
 
     async def _list_tools(self, request: Request, is_terminal_only: bool) -> ListToolsResult:
-        listed = fitting.terminal_tools(self.tools.now()) if is_terminal_only else await self.tools.when_listed()
+        listed = client_limits.terminal_tools(self.tools.now()) if is_terminal_only else await self.tools.when_listed()
         tools = eras.tools_for(request.protocol_version, listed)
         return ListToolsResult.model_validate({"tools": list(tools)})
 

@@ -3,22 +3,21 @@
 import time
 from collections.abc import Iterator
 
-from ..calls.agents import Agents, is_connection
 from ..calls.approvals import Approvals
 from ..calls.call import Call
 from ..calls.expired import ExpiredCards
 from ..calls.pipeline import Pipeline
 from ..control.items import AgentState, AgentView, HeldCall
 from ..history.head import Head
-from ..identity import Agent
 from ..processes import callers
+from ..processes.identity import Agent
 from ..records.audit import MAX_COMMAND_CHARS
 from ..records.masking import mask
 from ..shells.pool import Pool
 from ..shells.watchable import Watchable
-from ..text import iso_time, shorten
+from ..wording.text import decodable, iso_time, shorten
 from .presence import Presence
-from .views import path
+from .registry import Agents, is_connection
 
 QUIET_SECONDS = 3600  # after which an agent that cannot be seen to leave is taken to have left
 LOOK_SECONDS = 2.0  # between looks at the processes and the branch
@@ -37,7 +36,7 @@ class AgentViews:
     ) -> None:
         self._agents, self._pipeline, self._approvals = agents, pipeline, approvals
         self._pool, self._presence, self._expired = pool, presence, expired
-        self._workspace = path(pool.host.places.workspace)
+        self._workspace = decodable(pool.host.places.workspace)
         self._head = Head(str(pool.host.places.workspace))
         self._looked_at, self._branch = -LOOK_SECONDS, ""
         self._alive: dict[tuple[int, float], bool] = {}
@@ -109,7 +108,7 @@ class AgentViews:
 
     def _shown(self, text: str, chars: int = SHOWN_CHARS) -> str | None:
         if (start := text[: chars * 5]) not in self._masked:
-            self._masked[start] = mask(path(start))
+            self._masked[start] = mask(decodable(start))
         return shorten(self._masked[start], chars) or None
 
 

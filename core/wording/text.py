@@ -1,6 +1,7 @@
 """Shows untrusted text to a person without letting it act on their terminal or hide part of itself."""
 
 import codecs
+import os
 import re
 import unicodedata
 from datetime import UTC, datetime
@@ -47,3 +48,8 @@ def _iso_second(seconds: int) -> str:
 
 def is_utf16(content: bytes) -> bool:
     return content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+
+
+def decodable(name: str | os.PathLike[str]) -> str:
+    """JSON cannot carry a name that is not UTF-8."""
+    return os.fsencode(name).decode(errors="replace")

@@ -8,7 +8,6 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from ..calls.agents import PERSON, Agents
 from ..calls.expired import ExpiredCards
 from ..calls.interruptions import Interruptions
 from ..calls.pipeline import Pipeline
@@ -20,8 +19,8 @@ from ..history.store import Store
 from ..history.timeline import Timeline
 from ..records import stored
 from ..records.audit import Audit
-from ..text import iso_time
-from .views import path
+from ..wording.text import decodable, iso_time
+from .registry import PERSON, Agents
 
 START_SECONDS = 2.0  # that `run_again` waits to hear of a failure
 
@@ -62,9 +61,9 @@ class Supervising:
                 call_id=card.call_id,
                 agent=agent.name if (agent := self._agents.of_key(card.key)) else card.agent,
                 tool_name=card.tool_name,
-                command=path(card.command),
-                cwd=card.cwd and path(card.cwd),
-                reasons=[*map(path, card.reasons)],
+                command=decodable(card.command),
+                cwd=card.cwd and decodable(card.cwd),
+                reasons=[*map(decodable, card.reasons)],
                 expired_at=iso_time(card.at),
                 can_allow=bool(card.digest),
             )

@@ -6,7 +6,7 @@ import signal
 from contextlib import suppress
 from typing import NoReturn
 
-from .. import inherited
+from . import inherited
 
 NOT_FOUND, NOT_RUNNABLE = 127, 126
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 from ..places import Places
-from ..text import iso_time
+from ..wording.text import iso_time
 
 MAY_HAVE_RUN = (
     "The shellgate daemon went away during this call, which may have run in part. It is not run again by itself: "

@@ -14,15 +14,15 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from ..changes import Changes
 from ..errors import Refusal
-from ..identity import Agent, Client
+from ..loop.changes import Changes
 from ..places import Places, make_private, open_private
 from ..processes import callers
+from ..processes.identity import Agent, Client
 from ..records import stored
 from ..records.lines import DAY_SECONDS
 from ..records.masking import mask
-from ..text import shorten
+from ..wording.text import shorten
 
 MAX_AGENTS = 1000  # of a workspace; the one that has been silent longest is forgotten
 MAX_KEYS = 20

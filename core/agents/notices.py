@@ -13,8 +13,8 @@ from contextlib import suppress
 from ..calls.approvals import Approvals
 from ..processes.host import CommandHost
 from ..records.masking import mask
-from ..text import shorten, visible
-from .agent_views import AgentViews
+from ..wording.text import shorten, visible
+from .states import AgentViews
 
 RUN_SECONDS = 15.0  # after which it is killed
 LOOK_SECONDS = 0.2

@@ -6,7 +6,7 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from . import __version__
+from .. import __version__
 
 
 class Build(NamedTuple):
@@ -18,7 +18,7 @@ class Build(NamedTuple):
 @cache
 def this_build() -> Build:
     """Taken from the installed files, so that a wheel, a git install and a checkout all have one."""
-    root = Path(__file__).parent
+    root = Path(__file__).parents[1]
     files = sorted(path for path in root.rglob("*") if path.is_file() and "__pycache__" not in path.parts)
     digest = hashlib.sha256(b"".join(path.read_bytes() for path in files))
     newest = datetime.fromtimestamp(max(path.stat().st_mtime for path in files), UTC)

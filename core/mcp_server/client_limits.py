@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from ..calls.result import OwnReply
-from ..identity import Client
+from ..processes.identity import Client
 from ..tools import catalogue
 
 # By `clientInfo.name`. These show the model only `structuredContent` if there is one, which lacks the advice.

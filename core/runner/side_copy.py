@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
 
-from .. import frames
+from ..client import frames
 
 MAX_WAITING_BYTES = 2 << 20
 

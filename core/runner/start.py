@@ -8,11 +8,11 @@ import socket
 from contextlib import suppress
 from typing import Any, NoReturn
 
+from ..client import launch, wire
+from ..client.agents import CLAUDE_CODE, CODEX, GEMINI, OPENCODE
 from ..errors import Refusal
 from ..places import Places
-from . import launch, wire
-from .agents import CLAUDE_CODE, CODEX, GEMINI, OPENCODE
-from .running import front, program, streams
+from . import front, program, streams
 
 REFUSED = 126
 RECEIPT_SECONDS = 15.0
@@ -62,7 +62,7 @@ def refuse(reason: str) -> NoReturn:
 
 
 def _say(reason: str) -> None:
-    from ..text import visible
+    from ..wording.text import visible
 
     with suppress(OSError):
         os.write(2, f"shellgate: {visible(reason, keep=chr(10))}\n".encode(errors="replace"))

@@ -9,8 +9,8 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from ..changes import Changes
-from ..identity import Client
+from ..loop.changes import Changes
+from ..processes.identity import Client
 
 MAX_NAMED_CLIENTS = 1000
 

@@ -17,8 +17,8 @@ import threading
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 
-from .. import frames
-from ..sieve import MIN_PART_BYTES, Sieve, Table
+from ..client import frames
+from ..output.sieve import MIN_PART_BYTES, Sieve, Table
 from . import program
 from .side_copy import SideCopy
 from .streams import Streams

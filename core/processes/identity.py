@@ -5,7 +5,7 @@ import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from .text import shorten, visible
+from ..wording.text import shorten, visible
 
 MAX_NAME_CHARS = 40
 

@@ -14,7 +14,7 @@ from weakref import WeakValueDictionary
 
 from . import jobs
 from .history import Edit, History
-from .sightings import Sightings
+from .seen_versions import Sightings
 
 READING_THREADS = 16
 SEARCHING_THREADS = 8

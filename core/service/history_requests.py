@@ -20,10 +20,10 @@ from ..history.states import Change
 from ..history.store import Facts, Row, Store
 from ..history.timeline import Timeline
 from ..history.undoing import Planner, Undoing
-from ..identity import Client
+from ..processes.identity import Client
 from ..records.audit import Audit
 from ..records.masking import mask
-from ..text import count, iso_time, shorten, visible
+from ..wording.text import count, iso_time, shorten, visible
 
 MAX_DIFF_CHARS = 200_000
 MAX_SHOWN_CHANGES = 5000

@@ -1,0 +1,1 @@
+"""Plumbing for the event loop: tasks, timers, and waiting for a change."""

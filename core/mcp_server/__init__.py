@@ -1,0 +1,1 @@
+"""shellgate's tools as an MCP server, for any transport."""
