@@ -8,7 +8,6 @@ from dataclasses import dataclass, replace
 from ..settings.model import CommandRules
 from . import coverage, reversible, verbs
 from .coverage import Permit
-from .findings import QUOTED_CHARS as QUOTED_CHARS
 from .findings import Finding, NotAtOnce, Search, quote
 from .reading.budget import Budget, TooComplex
 from .reading.parts import UNKNOWN, Origin, Part, Run
@@ -94,7 +93,8 @@ class Policy:
             return Verdict(rule=permit.label)
         why = "and the mode is always-ask" if is_harmless else "which does not say that it is harmless"
         verdict = self.judge(name, [Risk(f"is a tool of another server, {why}")])
-        return replace(verdict, risky_parts=(), offer=Offer(leading_words=((name,),)))
+        grant = WordGrant(words=(name,))
+        return replace(verdict, risky_parts=(), offer=Offer(word_grants=(grant,)))
 
     def judge(self, subject: str, risks: Iterable[Risk]) -> Verdict:
         """Risks that no allow rule covers, held against the mode."""
@@ -126,7 +126,7 @@ class Policy:
         asking = [finding for finding, permit in zip(findings, covers, strict=True) if not permit]
         if not asking:
             return Verdict(rule=", ".join(dict.fromkeys(permit.label for permit in covers if permit)), risks=risks)
-        offer, word_grants = _offer(asking, words)
+        offer = _offer(asking, words)
         if offer and offer.exact and (exact := next((p for p in permits if p.line == (line, cwd)), None)):
             return Verdict(rule=exact.label, risks=risks)
         origins = (finding.caller or finding.origin for finding in asking[:MAX_REASONS])
@@ -139,7 +139,6 @@ class Policy:
             touches=tuple(dict.fromkeys(path for finding in asking for path in _touched(finding))),
             beyond_undo=_beyond_undo(asking, line, parts),
             lifts=tuple(dict.fromkeys(one.risk.does for one in asking if _is_risky(one))),
-            word_grants=word_grants,
             risks=risks,
         )
 
@@ -193,12 +192,12 @@ class _Words:
         return None
 
 
-def _offer(asking: list[Finding], words: _Words) -> tuple[Offer | None, tuple[WordGrant, ...]]:
+def _offer(asking: list[Finding], words: _Words) -> Offer | None:
     """The grants that a card may offer. None if any part that asks cannot be granted."""
     runs: dict[Run, list[Finding]] = {}
     for finding in asking:
         if not (isinstance(finding.part, Run) and coverage.can_be_covered(finding.part)):
-            return None, ()
+            return None
         runs.setdefault(finding.part, []).append(finding)
     rules = [words.to_offer(run, found) for run, found in runs.items()] if len(runs) <= MAX_REASONS else [None]
     is_open = any(UNKNOWN in "".join((*run.words, run.cwd)) or coverage.is_bare_interpreter(run) for run in runs)
@@ -206,8 +205,7 @@ def _offer(asking: list[Finding], words: _Words) -> tuple[Offer | None, tuple[Wo
     offered = tuple(dict.fromkeys(rule for rule in rules if rule)) if all(rules) else ()
     if len({one.words for one in offered}) < len(offered):  # as after `cd a;`, which may fail
         offered = ()
-    offer = Offer(exact, tuple(one.words for one in offered))
-    return (offer if exact or offered else None), offered
+    return Offer(exact, offered) if exact or offered else None
 
 
 def _is_risky(finding: Finding) -> bool:

@@ -49,17 +49,17 @@ class Risk(NamedTuple):
     touches: tuple[str, ...] = ()  # if it does no more than remove or overwrite what is at these paths
 
 
-class Offer(NamedTuple):
-    """The grants that would let this call through from now on."""
-
-    exact: bool = False
-    leading_words: tuple[tuple[str, ...], ...] = ()  # one rule for each part that asks
-
-
 class WordGrant(NamedTuple):
     words: tuple[str, ...]
     cwd: str | None = None  # the only directory in which they would hold
     lifts_risks: bool = True  # not if they were asked about only because the mode is always-ask
+
+
+class Offer(NamedTuple):
+    """The grants that would let this call through from now on."""
+
+    exact: bool = False
+    word_grants: tuple[WordGrant, ...] = ()  # one for each part that asks
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,7 +74,6 @@ class Verdict:
     touches: tuple[str, ...] = ()  # the paths that its risks remove or overwrite
     beyond_undo: str = ""  # why no undo could take it back, whatever is kept of those
     lifts: tuple[str, ...] = ()  # the risks that the offered words would let through
-    word_grants: tuple[WordGrant, ...] = ()  # for a command line: the offered words, with where they would hold
     risks: tuple[Risk, ...] = field(default=(), compare=False)  # all of them, also those that a rule has lifted
 
 

@@ -12,7 +12,6 @@ from ..errors import Refusal
 from ..loop.changes import Changes
 from ..loop.tasks import Job
 from ..policy.grants import Grant, Grants
-from ..policy.verdict import WordGrant
 from ..secrets.detection import MIN_NAMED_CHARS, is_telling
 
 log = logging.getLogger(__name__)
@@ -98,6 +97,5 @@ def offers(card: Card) -> dict[str, list[Grant]]:
     if not offer:
         return {}
     exact = [Grant(line=(plan.command, plan.cwd))] if offer.exact and plan.cwd else []
-    offered = plan.verdict.word_grants or map(WordGrant, offer.leading_words)
-    kinds = {"exact": exact, "words": [Grant(**one._asdict()) for one in offered]}
+    kinds = {"exact": exact, "words": [Grant(**one._asdict()) for one in offer.word_grants]}
     return {kind: grants for kind, grants in kinds.items() if grants}

@@ -9,7 +9,7 @@ from shellgate.core.policy.verdict import Level
 
 def granted(site, line, cwd=None, **settings):
     """The policy once the words that are offered for the line are granted."""
-    offered = site.policy(**settings).assess(line, str(cwd or site.workspace)).word_grants
+    offered = site.policy(**settings).assess(line, str(cwd or site.workspace)).offer.word_grants
     assert offered
     return site.policy([Permit("grant", **one._asdict()) for one in offered], **settings)
 
@@ -80,7 +80,7 @@ def test_gits_own_directory_is_the_one_that_counts(site):
 
 def test_a_plain_push_and_a_command_with_no_risk_are_granted_in_any_directory(site):
     verdict = site.assess("cd docs && ls -l && git push origin a", approvalMode="always-ask", allowRules=["cd"])
-    assert set(verdict.word_grants) == {(("ls",), None, False), (("git", "push"), None, True)}
+    assert set(verdict.offer.word_grants) == {(("ls",), None, False), (("git", "push"), None, True)}
 
 
 def test_words_that_had_no_risk_lift_none_elsewhere(site):
@@ -116,7 +116,7 @@ def test_a_grant_is_for_the_directory_and_not_for_a_link_to_it(site, tmp_path):
 
 
 def test_no_words_are_offered_where_a_failed_cd_would_add_a_directory(site):
-    assert site.assess("cd nowhere; rm -rf out").offer.leading_words == ()
+    assert site.assess("cd nowhere; rm -rf out").offer.word_grants == ()
 
 
 def test_no_words_are_offered_for_a_risk_in_an_unknown_directory(site):

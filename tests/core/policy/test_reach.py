@@ -138,4 +138,4 @@ def test_an_allowance_covers_no_more_than_it_says(site, rule, covered, more):
 
 @pytest.mark.parametrize("line", ["cat .env", "git push origin a --force", "rm -rf a b", "kubectl delete ns a"])
 def test_the_offered_words_have_the_risk_and_its_target(site, line):
-    assert site.assess(line).offer.leading_words == (tuple(line.split()),)
+    assert [grant.words for grant in site.assess(line).offer.word_grants] == [tuple(line.split())]

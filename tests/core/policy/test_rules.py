@@ -3,7 +3,7 @@
 import pytest
 
 from shellgate.core.policy.coverage import Permit
-from shellgate.core.policy.verdict import GitLoss, Level, Offer, Removal
+from shellgate.core.policy.verdict import GitLoss, Level, Removal
 
 ALWAYS = {"approvalMode": "always-ask", "allowRules": ["cd", "ls", "wc", "echo", "grep", "find", "git status"]}
 DENY = {"approvalMode": "never-ask", "denyRules": ["git push --force", "test"], "allowRules": ["git push"]}
@@ -87,15 +87,19 @@ def test_an_exact_grant_is_for_one_line_in_one_directory(site):
 @pytest.mark.parametrize(
     ("line", "offer"),
     [
-        ("git push origin", Offer(True, (("git", "push"),))),
-        ("rm -rf build", Offer(True, (("rm", "-rf", "build"),))),
-        ("python a.py", Offer(True, (("python", "a.py"),))),
-        ("python -c 1", Offer(True)),
+        ("git push origin", (True, [("git", "push")])),
+        ("rm -rf build", (True, [("rm", "-rf", "build")])),
+        ("python a.py", (True, [("python", "a.py")])),
+        ("python -c 1", (True, [])),
         *((line, None) for line in ("python", "bash -i", "node", "sudo -s", "echo $(git push)", "ls > a")),
     ],
 )
 def test_offers(site, line, offer):
-    assert site.assess(line, approvalMode="always-ask").offer == offer
+    found = site.assess(line, approvalMode="always-ask").offer
+    if offer is None:
+        assert found is None
+    else:
+        assert (found.exact, [grant.words for grant in found.word_grants]) == offer
 
 
 def test_losses_are_given_with_real_paths(site):
