@@ -8,9 +8,9 @@ from enum import Enum
 from itertools import islice
 from typing import NamedTuple
 
+from .reading.nested_commands import find_roots, values_after
 from .reading.options import Options
 from .reading.parts import word_set
-from .reading.wrappers import find_roots, values_after
 
 
 class Access(Enum):

@@ -10,9 +10,9 @@ from typing import NamedTuple
 from ..wording.text import shorten
 from . import scripts, services, verbs
 from .reading.budget import Budget, TooComplex
-from .reading.effects import State
 from .reading.parts import UNKNOWN, Origin, Part, Run, Stream
 from .reading.scope import Nesting
+from .reading.shell_state import State
 from .reading.syntax import UNKNOWN_IN_SCRIPT
 from .reading.walk import Walker
 from .risks import Inspector
@@ -62,8 +62,8 @@ class Search:
     def parts(self, line: str, cwd: str) -> list[Part]:
         walker = self._walker(self._variable, self.budget)
         walker.script(line, State((cwd,)), Nesting())
-        self._written |= walker.commands.written
-        return list(walker.commands.parts)
+        self._written |= walker.found.written
+        return list(walker.found.parts)
 
     def inspector(self, budget: Budget | None = None) -> Inspector:
         return Inspector(self._zones, self.parts, (budget or self.budget).spend, self._written)
@@ -117,8 +117,8 @@ class Search:
         walker = self._walker(lambda name: known.get(name, UNKNOWN), budget, is_in_file=True)
         with suppress(TooComplex, RecursionError):  # what it has found by then still counts
             walker.script(body.text or "", State((body.cwd,)), Nesting())
-        self._written |= walker.commands.written
-        self.script_parts += (parts := list(walker.commands.parts))
+        self._written |= walker.found.written
+        self.script_parts += (parts := list(walker.found.parts))
         inspector = self.inspector(Budget(SCRIPT_SECONDS) if budget.is_spent else budget)
         for part in parts:
             for risk in inspector.risks(part):

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from .files import Access, FileUse
-from .reading.effects import join
 from .reading.options import Options
 from .reading.parts import UNKNOWN, word_set
+from .reading.shell_state import join
 from .verdict import GitLoss, Reach, Risk
 
 _OWN_OPTIONS = "-C -c --git-dir --work-tree --namespace --exec-path --config-env"

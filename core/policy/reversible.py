@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 from .files import Access, files_of
 from .inline import code_of, language_of
-from .reading.effects import join
 from .reading.parts import UNKNOWN, Part, Redirection, Run, word_set
+from .reading.shell_state import join
 from .scripts import read_text
 from .zones import within
 

@@ -14,9 +14,9 @@ from typing import NamedTuple
 
 from .inline import language_of
 from .reading import recipes
-from .reading.effects import join
 from .reading.options import Options
 from .reading.parts import UNKNOWN, Run, Stream, is_plain_name, program_name, word_set
+from .reading.shell_state import join
 from .reading.wrappers import SHELLS
 from .verdict import Reach, Risk
 

@@ -11,9 +11,9 @@ from .files import NAMES_ONLY, USES
 from .inline import language_of
 from .invocation import MAX_SEARCHED_CHARS, Invocation
 from .reading.budget import LISTED_ITEMS, SEARCHED_CHARS, spend_many
-from .reading.effects import join
 from .reading.options import Options
 from .reading.parts import Run, Stream, as_script, is_plain_name, program_name, word_set
+from .reading.shell_state import join
 from .reading.wrappers import SHELLS, WRAPPERS
 from .rulebook import Entry, Rulebook, Statements
 from .scripts import RUNNERS, read_text

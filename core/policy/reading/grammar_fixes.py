@@ -57,7 +57,7 @@ class Document(NamedTuple):
     expands: bool  # its delimiter has no quotes
 
 
-class _Waiting(NamedTuple):
+class _PendingDocument(NamedTuple):
     """A here-document whose body starts at the next newline."""
 
     operator: re.Match[bytes]
@@ -90,10 +90,12 @@ class _Masker:
         self._spend = spend
         self.masked = bytearray(source)
         self.documents: dict[int, Document] = {}
-        self._source, self.at = source, 0
+        self.at = 0
+        self._source = source
         self._open = [b""]  # the quotes and brackets that we are in
-        self._waiting: list[_Waiting] = []
-        self._pipes, self._is_piped = 0, False
+        self._waiting: list[_PendingDocument] = []
+        self._pipes = 0
+        self._is_piped = False
         self._line_start = 0
 
     @property
@@ -103,8 +105,10 @@ class _Masker:
     def step(self) -> bool:
         """Deals with the next token. False if there is none."""
         inside = self._open[-1]
-        token = (_QUOTED if inside == b'"' else _BARE).search(self._source, self.at)
-        spend_many(self._spend, 1 + ((token.start() if token else len(self._source)) - self.at) // SEARCHED_CHARS)
+        pattern = _QUOTED if inside == b'"' else _BARE
+        token = pattern.search(self._source, self.at)
+        searched_to = token.start() if token else len(self._source)
+        spend_many(self._spend, 1 + (searched_to - self.at) // SEARCHED_CHARS)
         if not token:
             return False
         self.at = token.end()
@@ -159,7 +163,7 @@ class _Masker:
             case "both":
                 self.masked[start:end] = b"> "
             case "document":
-                self._waiting.append(_Waiting(token, self._open.count(b"$(")))
+                self._waiting.append(_PendingDocument(token, self._open.count(b"$(")))
             case "pipe":
                 self._pipes += 1
                 self._is_piped = True
@@ -169,17 +173,20 @@ class _Masker:
     def _end_line(self, newline: int) -> None:
         line = self.masked[self._line_start : newline].rstrip()
         depth = self._open.count(b"$(")
-        for waiting in [one for one in self._waiting if one.depth >= depth]:
+        starting_here = [waiting for waiting in self._waiting if waiting.depth >= depth]
+        for waiting in starting_here:
             self._waiting.remove(waiting)
-            self._lift(waiting)
+            self._take_document(waiting)
         is_pattern = self._open[-1] == b"case" and line.endswith(b")")
         goes_on = not line or is_pattern or _GOES_ON.search(line[-8:]) or self._source.startswith(b";", newline + 1)
-        if (self._is_piped or _ASSIGNS.match(line)) and not goes_on and self._open[-1] != b"=(":
+        may_be_joined = self._is_piped or _ASSIGNS.match(line)
+        is_in_array = self._open[-1] == b"=("
+        if may_be_joined and not goes_on and not is_in_array:
             self._fill(newline, newline + 1, b";")
         self._is_piped = self._is_piped and line.endswith((b"|", b"&&"))
         self._line_start = self.at
 
-    def _lift(self, waiting: _Waiting) -> None:
+    def _take_document(self, waiting: _PendingDocument) -> None:
         """Moves a here-document's body to `documents`. One that never ends is left for the grammar to refuse."""
         operator = waiting.operator
         delimiter = re.sub(rb"""'([^']*)'|"([^"]*)"|\\(.)""", rb"\1\2\3", operator["delimiter"])
@@ -187,14 +194,16 @@ class _Masker:
         ending = rb"(?=\)|$)" if waiting.depth else b"$"
         last_line = re.compile(indent + re.escape(delimiter[:MAX_DELIMITER_BYTES]) + ending, re.MULTILINE)
         last = last_line.search(self._source, self.at)
-        scanned = (last.end() if last else len(self._source)) - self.at
+        scanned_to = last.end() if last else len(self._source)
+        scanned = scanned_to - self.at
         spend_many(self._spend, _STEPS_PER_DOCUMENT + len(delimiter) + scanned // SCANNED_CHARS)
         if not last:
             return
         body = self._source[self.at : last.start()].decode(errors="replace")
         if operator["dash"]:
             body = re.sub(r"(?m)^\t+", "", body)
-        self.documents[operator.start()] = Document(body, expands=delimiter == operator["delimiter"])
+        is_unquoted = delimiter == operator["delimiter"]
+        self.documents[operator.start()] = Document(body, expands=is_unquoted)
         self.masked[operator.start() : operator.end()] = b"< ".ljust(len(operator[0]), b"/")
         self._fill(self.at, last.end(), b" ")
         self.at = last.end()

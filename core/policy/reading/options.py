@@ -11,7 +11,8 @@ class Options:
         self.given: list[tuple[str, str | None]] = []
         self.operands: list[str] = []
         self.has_separator = False
-        takes_value, rest = valued.split(), iter(words)
+        takes_value = valued.split()
+        rest = iter(words)
         for word in rest:
             if word == "--":
                 self.has_separator = True
@@ -20,13 +21,17 @@ class Options:
                 name, equals, value = word.partition("=")
                 if equals:
                     self.given.append((name, value))
+                elif name in takes_value:
+                    self.given.append((name, next(rest, "")))
                 else:
-                    self.given.append((name, next(rest, "") if name in takes_value else None))
+                    self.given.append((name, None))
             elif word.startswith("-") and len(word) > 1:
-                for index, letter in enumerate(word[1:MAX_LETTERS].partition(" ")[0], start=2):
+                letters = word[1:MAX_LETTERS].partition(" ")[0]
+                for end, letter in enumerate(letters, start=2):
                     name = f"-{letter}"
                     if name in takes_value:
-                        self.given.append((name, word[index:] or next(rest, "")))
+                        value = word[end:] or next(rest, "")
+                        self.given.append((name, value))
                         break
                     self.given.append((name, None))
             else:
@@ -38,7 +43,16 @@ class Options:
         return bool(self.given and names and self._named(names))
 
     def values(self, names: str) -> list[str]:
-        return [value for value in self._named(names) if value] if self.given and names else []
+        if not (self.given and names):
+            return []
+        return [value for value in self._named(names) if value]
+
+    def first_value(self, names: str, default: str) -> str:
+        values = self.values(names)
+        return values[0] if values else default
+
+    def first_operand(self, default: str) -> str:
+        return self.operands[0] if self.operands else default
 
     def _named(self, names: str) -> list[str | None]:
         wanted = names.split()

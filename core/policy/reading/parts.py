@@ -80,7 +80,9 @@ def word_set(text: str) -> frozenset[str]:
 
 def as_script(command: Sequence[str]) -> str:
     """A command that a tool is given, as words or as one text."""
-    return command[0] if " " in command[0] else shlex.join(command)
+    if " " in command[0]:
+        return command[0]
+    return shlex.join(command)
 
 
 def program_name(word: str) -> str:

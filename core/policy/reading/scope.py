@@ -1,11 +1,12 @@
 """What a walk through a parse tree hands down to each node, and what it gets back."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 from tree_sitter import Node
 
-from .effects import State
 from .parts import Origin, Stream
+from .shell_state import State
 from .syntax import Script
 
 REDIRECTS = {"file_redirect", "heredoc_redirect", "herestring_redirect"}
@@ -29,11 +30,14 @@ class Scope(NamedTuple):
     nesting: Nesting
 
     def origin(self, first: Node, last: Node | None = None) -> Origin:
-        text, outer = self.script.text(first, last), self.nesting.outer
+        text = self.script.text(first, last)
+        outer = self.nesting.outer
         return Origin(text, outer or text, outer is not None, self.nesting.is_elsewhere)
 
-    def reading(self, stdin: Stream) -> "Scope":
-        return self if stdin is self.nesting.stdin else Scope(self.script, self.nesting._replace(stdin=stdin))
+    def with_stdin(self, stdin: Stream) -> "Scope":
+        if stdin is self.nesting.stdin:
+            return self
+        return Scope(self.script, self.nesting._replace(stdin=stdin))
 
     def in_pipeline(self) -> "Scope":
         return Scope(self.script, self.nesting._replace(piped=True))
@@ -48,3 +52,6 @@ class Flow(NamedTuple):
     ok: State  # if the node succeeded
     any: State  # whether it did or not
     prints: Stream = Stream(connected=True)
+
+
+WalkScript = Callable[[str, State, Nesting], Flow]  # goes through a script that stands within the line

@@ -15,7 +15,9 @@ UNKNOWN_IN_SCRIPT = "${_}"  # the grammar cannot read a NUL
 MAX_SCRIPT_CHARS = 4 << 20  # a search through it is paid for only afterwards
 _LANGUAGE = Language(tree_sitter_bash.language())
 # The parser reports after each 100 of its operations. They are up to twenty times slower where signs stand close.
-_STEPS_PER_REPORT, _STEPS_PER_SIGN, _SAMPLE_BYTES = 20, 2, 64
+_STEPS_PER_REPORT = 20
+_STEPS_PER_SIGN = 2
+_SAMPLE_BYTES = 64
 _SIGN = re.compile(rb"[^\w\s./-]")
 _BARE_NEWLINE = re.compile(rb"(?:[ \t]|\\\n)*+\n")
 _SUBSTITUTIONS = ("command_substitution", "process_substitution")
@@ -36,14 +38,17 @@ class Script:
     def words(self, nodes: Iterable[Node]) -> list[str]:
         """The text of each. The grammar splits some words, such as `"a"$b-c`, so pieces that touch are joined."""
         words: list[str] = []
-        end = 0
+        previous_end = 0
         for node in nodes:
-            start, before, end = node.start_byte, end, node.end_byte
+            start = node.start_byte
+            end = node.end_byte
             text = self.source[start:end].decode(errors="replace")
-            if words and not self.source[before:start].replace(b"\\\n", b""):
+            gap = self.source[previous_end:start].replace(b"\\\n", b"")
+            if words and not gap:
                 words[-1] += text
             else:
                 words.append(text.lstrip(" \t\n"))
+            previous_end = end
         return words
 
     def spans_lines(self, nodes: list[Node]) -> bool:
@@ -68,7 +73,9 @@ def _parse(source: bytes, budget: Budget) -> Node:
     """The grammar reads some input again and again, and takes long to recover from errors. Both are counted."""
 
     def read(offset: int, _: object) -> bytes:
-        return b"" if budget.count(1) else source[offset : offset + SCANNED_CHARS]
+        if budget.count(1):
+            return b""
+        return source[offset : offset + SCANNED_CHARS]
 
     def should_stop(offset: int, _: bool) -> bool:
         signs = _SIGN.findall(source, max(offset - _SAMPLE_BYTES, 0), offset)

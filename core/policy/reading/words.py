@@ -10,22 +10,17 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from .braces import CLOSE, COMMA, OPEN, expand_braces
 from .budget import ESCAPES, SCANNED_CHARS, SEARCHED_CHARS, TooComplex, spend_many
 from .grammar_fixes import end_of_expansion
 from .parts import UNKNOWN
 
-MAX_BRACE_WORDS = 256
-MAX_RANGE_WORDS = 32  # enough to tell a few files from many
-MAX_RANGES = 8  # in one word
-MAX_BRACED_CHARS = 4096
 MAX_WORD_CHARS = 2 << 20
 
 # Stand-ins for characters that are special only where they were not quoted.
-_SPLIT, _OPEN, _COMMA, _CLOSE = "\ud800\ud801\ud802\ud803"
-_MARK_BRACES = str.maketrans("{,}", _OPEN + _COMMA + _CLOSE)
-_UNMARK = str.maketrans(_OPEN + _COMMA + _CLOSE + _SPLIT, "{,} ")
-_BRACES = re.compile(f"{_OPEN}([^{_OPEN}{_COMMA}{_CLOSE}]*{_COMMA}[^{_OPEN}{_CLOSE}]*){_CLOSE}")
-_RANGE = re.compile(rf"{_OPEN}(\w+)\.\.(\w+)(?:\.\.\d+)?{_CLOSE}")
+_SPLIT = "\ud800"
+_MARK_BRACES = str.maketrans("{,}", OPEN + COMMA + CLOSE)
+_UNMARK = str.maketrans(OPEN + COMMA + CLOSE + _SPLIT, "{,} ")
 
 _LITERAL = re.compile(r"""[^\\'"$`<>{~]+""")
 _EXPANSIONS = r"(?P<backticks>`(?:[^`\\]|\\.)*`?)|(?P<variable>\$(?:[A-Za-z_]\w*|[0-9@*#?$!-]))|(?P<opens>\$[({]"
@@ -42,6 +37,7 @@ _PLAIN_EXPANSION = re.compile(r"\$\{[\w:%/.,=?*@+-]*\}")
 _PARAMETER = re.compile(r"([A-Za-z_]\w*|\d)(?:(:?[-=?]|%%?)(.*))?", re.DOTALL)
 _TILDE = re.compile(r"(\w+=)?~([\w.+-]{0,64})(?=/|$)")
 _UNQUOTED_TILDE = re.compile(r"\{|~|(?:of|if)=~")
+_TILDE_VARIABLES = {"": "HOME", "+": "PWD", "-": "OLDPWD"}
 _NUMBERS = {"$", "!", "?", "#", "RANDOM", "UID", "EUID", "PPID", "BASHPID", "SECONDS"}
 
 
@@ -55,26 +51,37 @@ class Expander:
     def words(self, source: str) -> list[str]:
         if is_literal(source):
             return [source]
+        has_quotes = '"' in source or "'" in source
         results = []
-        for alternative in _expand_braces(self._expand(source)):
+        for alternative in expand_braces(self._expand(source)):
             spend_many(self.spend, 1 + len(alternative) // SCANNED_CHARS)
             pieces = self._tilde(alternative, source).split(_SPLIT)
-            results += [piece.translate(_UNMARK) for piece in pieces if piece or '"' in source or "'" in source]
+            results += [piece.translate(_UNMARK) for piece in pieces if piece or has_quotes]
         return results
 
     def value(self, source: str) -> str:
         """As on the right of `=`: one word."""
-        return self._tilde(self._expand(source), source).translate(_UNMARK)
+        word = self._expand(source)
+        return self._tilde(word, source).translate(_UNMARK)
 
     def document(self, body: str) -> str:
         return self._expand(body, in_document=True).translate(_UNMARK)
 
     def _expand(self, source: str, *, in_document: bool = False) -> str:
-        pieces, at, quoted, size = [], 0, in_document, 0
-        while token := (_QUOTED if quoted else _BARE).match(source, at):
-            text, kind, at = token[0], token.lastgroup, token.end()
+        pieces = []
+        size = 0
+        at = 0
+        quoted = in_document
+        while at < len(source):
+            pattern = _QUOTED if quoted else _BARE
+            token = pattern.match(source, at)
+            assert token  # any character is at least a plain one
+            text = token[0]
+            kind = token.lastgroup
+            at = token.end()
             if kind == "plain":
-                text = text if quoted else text.translate(_MARK_BRACES)
+                if not quoted:
+                    text = text.translate(_MARK_BRACES)
             elif kind == "escape":
                 text = text[1].strip("\n")
             elif kind == "single":
@@ -83,7 +90,9 @@ class Expander:
                 spend_many(self.spend, text.count("\\") // ESCAPES)
                 text = unescape(text[2:].removesuffix("'"))
             elif kind == "double":
-                text, quoted = (text, True) if in_document else ("", not quoted)
+                if not in_document:
+                    text = ""
+                    quoted = not quoted
             else:
                 if kind == "opens":
                     at = self._end_of(source, token.start())
@@ -93,16 +102,19 @@ class Expander:
                     text = re.sub(r"\s+", _SPLIT, text)
             spend_many(self.spend, 1 + (at - token.start() + len(text)) // SCANNED_CHARS)
             pieces.append(text)
-            if (size := size + len(text)) > MAX_WORD_CHARS:
+            size += len(text)
+            if size > MAX_WORD_CHARS:
                 raise TooComplex
         return "".join(pieces)
 
     def _expansion(self, text: str) -> str:
         inside = text[2:-1]
         if text.startswith("`"):
-            return self.substitute(re.sub(r"\\([$`\\])", r"\1", text[1:].removesuffix("`")))
-        if text.startswith("$((") and text.endswith("))") and not re.search(r"\)\s*[;&|]+\s*\(", text):
-            self.document(inside)
+            escaped = text[1:].removesuffix("`")
+            script = re.sub(r"\\([$`\\])", r"\1", escaped)
+            return self.substitute(script)
+        if _is_arithmetic(text):
+            self.document(inside)  # for the substitutions in it
             return "0"
         if text[1] == "(":
             printed = self.substitute(inside)
@@ -112,16 +124,20 @@ class Expander:
     def _parameter(self, inside: str) -> str:
         if inside in _NUMBERS:
             return "0"
-        if not (parts := _PARAMETER.fullmatch(inside)):
-            self.document(inside)
-            leading = re.match(r"\w+", inside)
-            return _changed(self.variable(leading[0])) if leading else UNKNOWN
-        name, operator, operand = parts.groups()
-        value, other = self.variable(name), self.document(operand or "")
+        parameter = _PARAMETER.fullmatch(inside)
+        if not parameter:
+            self.document(inside)  # for the substitutions in it
+            leading_name = re.match(r"\w+", inside)
+            if not leading_name:
+                return UNKNOWN
+            return _after_edit(self.variable(leading_name[0]))
+        name, operator, operand = parameter.groups()
+        value = self.variable(name)
+        expanded_operand = self.document(operand or "")
         if not operator or operator.endswith("?"):
             return value
         if operator[0] == "%":
-            return value.removesuffix(other)
+            return value.removesuffix(expanded_operand)
         return value or self.value(operand)
 
     def _end_of(self, source: str, start: int) -> int:
@@ -139,16 +155,25 @@ class Expander:
         found = _TILDE.match(word)
         if not found or not _UNQUOTED_TILDE.match(source):
             return word
-        key, user = found[1] or "", found[2]
-        name = {"": "HOME", "+": "PWD", "-": "OLDPWD"}.get(user)
-        return key + (self.variable(name) if name else os.path.expanduser(f"~{user}")) + word[found.end() :]
+        key = found[1] or ""
+        user = found[2]
+        variable = _TILDE_VARIABLES.get(user)
+        folder = self.variable(variable) if variable else os.path.expanduser(f"~{user}")
+        return key + folder + word[found.end() :]
 
 
 def is_literal(source: str) -> bool:
     return bool(_LITERAL.fullmatch(source))
 
 
-def _changed(value: str) -> str:
+def _is_arithmetic(text: str) -> bool:
+    """`$((1 + 2))` is, and `$((a); (b))` is not."""
+    if not (text.startswith("$((") and text.endswith("))")):
+        return False
+    return not re.search(r"\)\s*[;&|]+\s*\(", text)
+
+
+def _after_edit(value: str) -> str:
     """After an edit such as `${f/a/b}`, a path is taken to stay in its folder."""
     if "/" in value:
         return os.path.join(os.path.dirname(value), UNKNOWN)
@@ -163,32 +188,3 @@ def unescape(text: str) -> str:
         r"\\(?:[abfnrtv\\'\"]|[0-7]{1,3}|x[0-9a-fA-F]{2}|u[0-9a-cA-C][0-9a-fA-F]{3}|U0000[0-9a-cA-C][0-9a-fA-F]{3})"
     )
     return re.sub(escapes, lambda escape: codecs.decode(escape[0], "unicode_escape"), text)
-
-
-def _expand_braces(word: str) -> list[str]:
-    """Past the limits, what is left of a word is unknown."""
-    if _OPEN not in word:
-        return [word]
-    done: list[str] = []
-    waiting = [_RANGE.sub(_range_as_list, word, count=MAX_RANGES)]
-    while waiting:
-        word = waiting.pop()
-        if not (braces := _BRACES.search(word)):
-            done.append(word)
-        elif len(done) + len(waiting) > MAX_BRACE_WORDS or len(word) > MAX_BRACED_CHARS:
-            done.append(word[: word.index(_OPEN)] + UNKNOWN)
-        else:
-            choices = reversed(braces[1].split(_COMMA, MAX_BRACE_WORDS))
-            waiting += [word[: braces.start()] + choice + word[braces.end() :] for choice in choices]
-    return done
-
-
-def _range_as_list(found: re.Match[str]) -> str:
-    """A range of letters stands for its two ends."""
-    choices = list(found.groups())
-    if all(end.isdecimal() and len(end) < 10 for end in choices):
-        low, high = sorted(map(int, choices))
-        choices = [str(number) for number in range(low, high + 1)[:MAX_RANGE_WORDS]]
-    if len(choices) == 1:
-        choices.append("")  # braces without a comma are not expanded
-    return _OPEN + _COMMA.join(choices) + _CLOSE

@@ -1,4 +1,4 @@
-"""What a builtin does to the shell that runs it: its directory and its variables."""
+"""A shell's directory and variables at one point of a line, and how a builtin changes them."""
 
 import os
 from collections.abc import Callable, Iterable, Mapping
@@ -30,12 +30,26 @@ class State(NamedTuple):
         variables = {**self.variables}
         for name, value in assigned:
             if not name.isidentifier():  # `a+=` or `a[1]=`
-                name, value = name.rstrip("+").partition("[")[0], UNKNOWN
+                name = name.rstrip("+").partition("[")[0]
+                value = UNKNOWN
             variables[name] = value
         return self._replace(variables=variables)
 
     def moved_to(self, folder: str) -> "State":
-        return self._replace(cwds=tuple(dict.fromkeys(join(cwd, folder) for cwd in self.cwds)))
+        cwds = [join(cwd, folder) for cwd in self.cwds]
+        return self._replace(cwds=tuple(dict.fromkeys(cwds)))
+
+    def lookup(self, inherited: Callable[[str], str]) -> Callable[[str], str]:
+        """Gives the value of a variable. `inherited` gives those that the line has not set."""
+
+        def value_of(name: str) -> str:
+            if name == "PWD":
+                return self.cwd
+            if name in self.variables:
+                return self.variables[name]
+            return inherited(name)
+
+        return value_of
 
 
 def join(cwd: str, path: str) -> str:
@@ -52,52 +66,70 @@ def merge(one: State, other: State) -> State:
     if one.ended:
         return other
     cwds = tuple(dict.fromkeys(one.cwds + other.cwds))
+    if len(cwds) > MAX_DIRECTORIES:
+        cwds = (UNKNOWN,)
     variables = {**one.variables, **other.variables}
-    variables.update({name: _either(value, variables[name]) for name, value in one.variables.items()})
+    for name, value in one.variables.items():
+        variables[name] = _either(value, variables[name])
     pushed = one.pushed if one.pushed == other.pushed else ()
-    return State(cwds if len(cwds) <= MAX_DIRECTORIES else (UNKNOWN,), variables, one.made | other.made, pushed)
+    return State(cwds, variables, one.made | other.made, pushed)
 
 
-def after(run: Run, state: State, variable: Callable[[str], str]) -> tuple[State, State]:
+def states_after(run: Run, state: State, inherited: Callable[[str], str]) -> tuple[State, State]:
     """The state if the command succeeded, and the state in any case."""
     program = run.words[0]
+    arguments = run.words[1:]
     if program in ("cd", "pushd", "popd"):
-        return _change_directory(run, state, variable)
+        return _change_directory(run, state, state.lookup(inherited))
     if program in ("exit", "return"):
         state = state._replace(ended=True)
     elif program == "mkdir":
-        state = state._replace(made=state.made | {join(run.cwd, path) for path in Options(run.words[1:]).operands})
+        folders = {join(run.cwd, path) for path in Options(arguments).operands}
+        state = state._replace(made=state.made | folders)
     elif program in _DECLARES:
-        declared = (word.partition("=") for word in run.words[1:])
+        declared = (word.partition("=") for word in arguments)
         state = state.with_variables((name, value) for name, equals, value in declared if equals)
     elif program in ("read", "unset", "mapfile", "readarray", "getopts"):
-        names = Options(run.words[1:], "-d -n -N -p -t -u").operands
-        state = state.with_variables((name, run.stdin.item if program == "read" else UNKNOWN) for name in names)
-    elif program == "printf" and run.words[1:2] == ("-v",):
-        state = state.with_variable("".join(run.words[2:3]), UNKNOWN)
+        names = Options(arguments, "-d -n -N -p -t -u").operands
+        value = run.stdin.item if program == "read" else UNKNOWN
+        state = state.with_variables((name, value) for name in names)
+    elif program == "printf" and arguments[:1] == ("-v",):
+        name = arguments[1] if len(arguments) > 1 else ""
+        state = state.with_variable(name, UNKNOWN)
     return state, state
 
 
 def _change_directory(run: Run, state: State, variable: Callable[[str], str]) -> tuple[State, State]:
+    program = run.words[0]
     options = Options(run.words[1:])
-    folder, pushed = next(iter(options.operands), variable("HOME")), state.pushed
-    if run.words[0] == "popd":
+    pushed = state.pushed
+    if program == "popd":
         folder = pushed[-1] if pushed else UNKNOWN
         pushed = pushed[:-1]
-    elif run.words[0] == "pushd":
-        folder = folder if options.operands else UNKNOWN
+    elif program == "pushd":
+        folder = options.first_operand(UNKNOWN)
         pushed = (*pushed, state.cwd)
-    elif folder == "-":
-        folder = variable("OLDPWD")
-    moved = state.moved_to(folder).with_variable("OLDPWD", state.cwd)._replace(pushed=pushed)
+    else:
+        folder = options.first_operand(variable("HOME"))
+        if folder == "-":
+            folder = variable("OLDPWD")
+    moved = state.moved_to(folder)
+    moved = moved.with_variable("OLDPWD", state.cwd)
+    moved = moved._replace(pushed=pushed)
     if options.has("-P") and UNKNOWN not in run.cwd + folder:
-        moved = moved._replace(cwds=(os.path.realpath(os.path.join(run.cwd, folder)),))
-    certain = all(UNKNOWN in cwd or "*" in cwd or cwd in state.made or os.path.isdir(cwd) for cwd in moved.cwds)
-    return (moved, moved) if certain else (moved, merge(moved, state))
+        real_path = os.path.realpath(os.path.join(run.cwd, folder))
+        moved = moved._replace(cwds=(real_path,))
+    if all(_is_taken_to_exist(cwd, state) for cwd in moved.cwds):
+        return moved, moved
+    return moved, merge(moved, state)
+
+
+def _is_taken_to_exist(folder: str, state: State) -> bool:
+    return UNKNOWN in folder or "*" in folder or folder in state.made or os.path.isdir(folder)
 
 
 def _either(one: str, other: str) -> str:
     if one == other:
         return one
-    stays_here = not any(value.startswith(("/", "..", UNKNOWN)) for value in (one, other))
-    return f"./{UNKNOWN}" if stays_here else UNKNOWN
+    may_leave = any(value.startswith(("/", "..", UNKNOWN)) for value in (one, other))
+    return UNKNOWN if may_leave else f"./{UNKNOWN}"

@@ -20,21 +20,26 @@ class Stage(NamedTuple):
 
 
 class Pipeline(NamedTuple):
-    sign: str  # the `&&` or `||` before it; empty for the first
+    operator: str  # the `&&` or `||` before it; empty for the first
     stages: list[Stage]
 
 
-def pipelines(node: Node, redirects: Sequence[Node]) -> list[Pipeline]:
-    found, waiting = [Pipeline("", [])], [Stage(node, redirects)]
+def pipelines(root: Node, redirects: Sequence[Node]) -> list[Pipeline]:
+    found = [Pipeline("", [])]
+    waiting = [Stage(root, redirects)]
     while waiting:
-        node, redirects = stage = waiting.pop()
+        stage = waiting.pop()
+        node = stage.node
         if node.type in ("&&", "||"):
             found.append(Pipeline(node.type, []))
         elif node.type in ("list", "pipeline"):
             *others, last = node.children
-            waiting += [Stage(last, redirects), *(Stage(child, ()) for child in reversed(others))]
+            waiting.append(Stage(last, stage.redirects))
+            for child in reversed(others):
+                waiting.append(Stage(child, ()))
         elif node.type == "redirected_statement" and (body := node.child_by_field_name("body")):
-            waiting.append(Stage(body, [*(child for child in node.children if child.type in REDIRECTS), *redirects]))
+            own_redirects = [child for child in node.children if child.type in REDIRECTS]
+            waiting.append(Stage(body, [*own_redirects, *stage.redirects]))
         elif node.is_named and node.type != "comment":
             found[-1].stages.append(stage)
     return found
