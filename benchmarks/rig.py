@@ -3,6 +3,7 @@
 import json
 import os
 import pty
+import re
 import statistics
 import subprocess
 import sys
@@ -20,7 +21,13 @@ class Rig:
     def __init__(self, root):
         self.workspace = root / "project"
         self.workspace.mkdir()
-        self.env = {**os.environ, "HOME": str(root), "SHELLGATE_HOME": str(root / "gate"), "SHELL": "/bin/sh"}
+        # Without the variables that would lead `setup` to a real client's files.
+        inherited = {
+            name: value
+            for name, value in os.environ.items()
+            if not re.search("CLAUDE|CODEX|GEMINI|OPENCODE|XDG_", name)
+        }
+        self.env = {**inherited, "HOME": str(root), "SHELLGATE_HOME": str(root / "gate"), "SHELL": "/bin/sh"}
         self.clients = []
 
     def cli(self, *words):

@@ -19,6 +19,7 @@ from history import history, history10
 from peers import peers
 from report import limit, ratio
 from rig import medians, scratch_rig, spawn
+from road import road
 from shells import echo, flood, floods, many, masked, neighbour, prompt
 from starts import cold_seconds, exec_seconds, first_reply_seconds, hook_seconds
 
@@ -106,7 +107,7 @@ def http(rig):
         ratio(f"HTTP {route}", taken, floor, "socket", 2.5)
 
 
-SHELLS = (echo, flood, masked, prompt, neighbour, starts, gated, memory, wakes, floods, many, assessing, http)
+SHELLS = (road, echo, flood, masked, prompt, neighbour, starts, gated, memory, wakes, floods, many, assessing, http)
 DASHBOARD = (keys, watched, idle)
 FILES = (edits, tail, searches, stalls, large, fallback)
 BENCHMARKS = {bench.__name__: bench for bench in (*SHELLS, *DASHBOARD, *FILES, history, history10, peers)}

@@ -1,11 +1,10 @@
 """Where one workspace's files and sockets are."""
 
-import hashlib
 import os
-import stat
 from contextlib import suppress
 from pathlib import Path
 
+from . import addresses
 from .errors import Refusal
 
 
@@ -13,8 +12,8 @@ class Places:
     def __init__(self, workspace: Path, home: Path) -> None:
         self.workspace = workspace
         self.home = home
-        self.workspace_id = _digest(workspace, 12)
-        self.home_id = _digest(home, 8)
+        self.workspace_id = addresses.workspace_id(str(workspace))
+        self.home_id = addresses.home_id(str(home))
         self.config = home / "config.toml"
         self.workspace_config = workspace / ".shellgate.toml"
         self.logs = home / "logs"
@@ -27,9 +26,8 @@ class Places:
         self.history = self.state / "history" / f"{self.workspace_id}.sqlite"
         self.shell_files = self.state / "shells" / self.workspace_id
         self.saved_shells = self.state / "saved-shells" / self.workspace_id
-        # Fixed and short: clients strip TMPDIR and XDG_*, and a socket's path holds about 100 bytes.
-        self.sockets = Path(f"/tmp/shellgate-{os.getuid()}")
-        self.tool_socket = self.sockets / f"{self.home_id}-{self.workspace_id}.mcp"
+        self.sockets = Path(addresses.sockets_folder())
+        self.tool_socket = Path(addresses.tool_socket(str(home), str(workspace)))
         self.control_socket = self.tool_socket.with_suffix(".ctl")
         self.temp = self.tool_socket.with_suffix(".tmp")  # what a sandbox has for /tmp
 
@@ -40,11 +38,11 @@ class Places:
             root = Path(workspace or start or ".").expanduser().resolve()
         except FileNotFoundError:
             raise Refusal("The current directory no longer exists. Change to one that does.") from None
-        home = Path(os.environ.get("SHELLGATE_HOME") or "~/.shellgate").expanduser().resolve()
+        home = find_home()
         if not (root.is_dir() or cls(root, home).control_socket.exists()):  # a daemon can outlive its workspace
             raise Refusal(f"The workspace {root} is not a folder. Check --workspace.")
         if workspace is None:
-            root = next((folder for folder in (root, *root.parents) if os.path.exists(folder / ".git")), root)
+            root = Path(addresses.workspace_above(str(root)))
         return cls(root, home)
 
     def state_file(self, kind: str, suffix: str = ".json") -> Path:
@@ -67,10 +65,12 @@ class Places:
         self.check_sockets()
 
     def check_sockets(self) -> None:
-        """Anyone can create a name in /tmp, so the folder is trusted only if it is ours and closed to others."""
-        found = self.sockets.lstat()
-        if not stat.S_ISDIR(found.st_mode) or found.st_uid != os.getuid() or found.st_mode & 0o077:
+        if not addresses.is_private(str(self.sockets)):
             raise Refusal(f"{self.sockets} must be a folder that only you can open. Remove it and try again.")
+
+
+def find_home() -> Path:
+    return Path(os.environ.get("SHELLGATE_HOME") or "~/.shellgate").expanduser().resolve()
 
 
 def open_private(path: str | Path, flags: int) -> int:
@@ -83,7 +83,3 @@ def make_private(folder: str | Path) -> None:
     if not os.path.isdir(folder):
         make_private(Path(folder).parent)
         Path(folder).mkdir(mode=0o700, exist_ok=True)
-
-
-def _digest(path: Path, length: int) -> str:
-    return hashlib.sha256(os.fsencode(path)).hexdigest()[:length]

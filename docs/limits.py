@@ -5,12 +5,12 @@ from shellgate.core.calls import approvals, pipeline
 from shellgate.core.client import wire
 from shellgate.core.daemon import listener
 from shellgate.core.files import jobs, matching, workers
+from shellgate.core.hooks import requests
 from shellgate.core.output import emulator, page, store
 from shellgate.core.policy import grants
 from shellgate.core.processes import room
 from shellgate.core.records import audit, daemon_log
 from shellgate.core.runner import side_copy
-from shellgate.core.service import own_tools
 from shellgate.core.shells import consoles, pool, process, roster, shell, terminal
 from shellgate.core.tools import send_input
 
@@ -36,7 +36,7 @@ ROWS = [
         size(side_copy.MAX_WAITING_BYTES),
         "The oldest is dropped, and counted",
     ),
-    ("A client's own steps that await their outcome", own_tools.MAX_STEPS, "The oldest is forgotten"),
+    ("A client's own steps that await their outcome", requests.MAX_STEPS, "The oldest is forgotten"),
     ("Files of finished output", store.MAX_FINISHED_FILES, "The oldest is removed"),
     ("Closed shells whose directory and variables are kept", roster.MAX_REMEMBERED, "The oldest is forgotten"),
     (

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from harness import PATIENCE, PROGRAM
-from shellgate.core.client.agents import NAMES
+from shellgate.core.adapters import NAMES
 
 CAPTURED = Path(__file__).with_name("captured.json").read_text()
 WRITTEN = 'echo "it\'s" | cat; (exit 3)'

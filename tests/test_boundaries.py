@@ -1,6 +1,8 @@
 import ast
+import re
 import subprocess
 import sys
+from graphlib import TopologicalSorter
 from importlib.util import resolve_name
 from itertools import chain
 from pathlib import Path
@@ -71,6 +73,35 @@ def test_the_parts_of_core_import_one_way():
     assert not [(file, name) for file, name in own if layer(name) > layer(".".join(file.with_suffix("").parts))]
 
 
+def test_reading_a_line_needs_nothing_that_judges_it():
+    from_policy = [found for found in imports("core/policy/reading") if within(found[1], "shellgate.core.policy")]
+    assert from_policy
+    assert not [found for found in from_policy if not within(found[1], "shellgate.core.policy.reading")]
+
+
+def module_name(file):
+    parts = file.relative_to(ROOT).with_suffix("").parts
+    return ".".join(("shellgate", *parts)).removesuffix(".__init__")
+
+
+def import_graph():
+    """Each module with the modules that it imports, also inside a function or for type checking only."""
+    folders = ("core", "tui")
+    graph = {module_name(file): set() for folder in folders for file in (ROOT / folder).rglob("*.py")}
+    for folder in folders:
+        for file, name in imports(folder):
+            module = name if name in graph else name.rpartition(".")[0]
+            if module in graph:
+                graph[module_name(file)].add(module)
+    return graph
+
+
+def test_no_modules_import_each_other_in_a_circle():
+    graph = import_graph()
+    assert any(graph.values())
+    TopologicalSorter(graph).prepare()  # raises a CycleError that names the modules
+
+
 def test_core_knows_nothing_of_the_screen():
     assert not [found for found in imports("core") if within(found[1], "textual", "rich", "shellgate.tui")]
 
@@ -95,3 +126,10 @@ main()
     done = subprocess.run([sys.executable, "-c", script, "mcp"], input=ping, capture_output=True, text=True, **options)
     assert gate.json("status")["running"]
     assert {name.partition(".")[0] for name in done.stderr.split()} - sys.stdlib_module_names == {"shellgate"}
+
+
+def test_only_the_adapters_name_a_client():
+    """A chat's prompt reads the project's `CLAUDE.md`, which is a convention of projects."""
+    files = (file for file in (ROOT / "core").rglob("*.py") if file.parent.name != "adapters")
+    named = re.compile(r"(?i)claude(?!\.md)|codex|gemini|opencode")
+    assert not [file for file in files if named.search(file.read_text())]

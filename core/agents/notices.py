@@ -7,8 +7,8 @@ import os
 import signal
 import subprocess
 import time
-from collections.abc import Callable
 from contextlib import suppress
+from typing import NamedTuple
 
 from ..calls.approvals import Approvals
 from ..processes.host import CommandHost
@@ -18,58 +18,87 @@ from .states import AgentViews
 
 RUN_SECONDS = 15.0  # after which it is killed
 LOOK_SECONDS = 0.2
-MAX_LINES, MAX_LINE_CHARS = 3, 200  # which a pipe takes without waiting
+MAX_LINES = 3
+MAX_LINE_CHARS = 200  # so that a pipe takes all the lines without waiting
+MAX_MASKED_CHARS = 4000
+TOLD = math.inf  # as the start of a wait, so that it is never due again
 
 log = logging.getLogger(__name__)
 
 
+class Wait(NamedTuple):
+    """A card or a prompt that waits for the person."""
+
+    agent: str
+    what: str
+    text: str
+
+
 class Notifier:
     def __init__(self, host: CommandHost, approvals: Approvals, agents: AgentViews) -> None:
-        self._host, self._approvals, self._agents = host, approvals, agents
-        self._since: dict[str, float] = {}  # by call id; infinity once it has been told
+        self._host = host
+        self._approvals = approvals
+        self._agents = agents
+        self._since: dict[str, float] = {}  # when each wait was first seen, or TOLD
         self._ran_at = -math.inf
 
     async def run(self) -> None:
-        """For ever."""
-        changes, settings = self._host.changes, self._host.settings
+        """Sends each notice when it is due. Never returns."""
+        changes = self._host.changes
+        settings = self._host.settings
         while True:
             await settings.changes.until(lambda: settings.now.notify.command)
-            seen, wanted, now = changes.count, settings.now.notify, time.monotonic()
-            waiting = self._waiting()
-            told = {key: at for key, at in self._since.items() if at == math.inf and self._still_runs(key)}
-            self._since = {key: self._since.get(key, now) for key in waiting} | told
-            due_at = max(
-                min(self._since.values(), default=math.inf) + wanted.after_seconds, self._ran_at + wanted.every_seconds
-            )
-            if due_at <= now and wanted.command:
-                due = [key for key, at in self._since.items() if at + wanted.after_seconds <= now]
-                self._since, self._ran_at = self._since | dict.fromkeys(due, math.inf), now
-                await self._send(wanted.command, [waiting[key]() for key in due])
+            seen = changes.count
+            notify = settings.now.notify
+            now = time.monotonic()
+            waits = self._waits()
+            self._track(waits, now)
+            earliest = min(self._since.values(), default=math.inf)
+            due_at = max(earliest + notify.after_seconds, self._ran_at + notify.every_seconds)
+            if due_at <= now and notify.command:
+                due = [key for key, since in self._since.items() if since + notify.after_seconds <= now]
+                for key in due:
+                    self._since[key] = TOLD
+                self._ran_at = now
+                await self._send(notify.command, [self._line(waits[key]) for key in due])
             else:
-                await changes.after(seen, None if due_at == math.inf else due_at - now)
+                seconds = None if due_at == math.inf else due_at - now
+                await changes.after(seen, seconds)
                 await asyncio.sleep(LOOK_SECONDS)
 
-    def _waiting(self) -> dict[str, Callable[[], str]]:
-        def line(agent: str, what: str, text: str) -> Callable[[], str]:
-            return lambda: f"{agent} in {self._host.places.workspace.name} {what}: {mask(text[:4000])}"
-
-        found = {
-            f"{call_id} card": line(card.call.client.agent_name, "asks to run", card.plan.command)
-            for call_id, card in self._approvals.cards.items()
-        }
+    def _waits(self) -> dict[str, Wait]:
+        """All that waits now. A key is the call's id, a space, and the kind of wait."""
+        waits = {}
+        for call_id, card in self._approvals.cards.items():
+            waits[f"{call_id} card"] = Wait(card.call.client.agent_name, "asks to run", card.plan.command)
         for shell, prompt in self._agents.prompts():
             if command := shell.last:
                 what = "needs a password" if command.reads_secret else "waits at a prompt"
-                found[f"{command.call_id} {what}"] = line(shell.started_by.agent_name, what, prompt)
-        return found
+                waits[f"{command.call_id} {what}"] = Wait(shell.started_by.agent_name, what, prompt)
+        return waits
 
-    def _still_runs(self, key: str) -> bool:
-        """A REPL comes back to its prompt again and again, and is told of once."""
-        return key.endswith("prompt") and self._agents.is_open(key.partition(" ")[0])
+    def _track(self, waits: dict[str, Wait], now: float) -> None:
+        """Notes when new waits began, and forgets those that are over."""
+        tracked = {key: self._since.get(key, now) for key in waits}
+        for key, since in self._since.items():
+            if since == TOLD and self._may_prompt_again(key):
+                tracked[key] = TOLD
+        self._since = tracked
+
+    def _may_prompt_again(self, key: str) -> bool:
+        """Whether it is a prompt of a call that still runs. A REPL prompts again and again, and is told of once."""
+        call_id = key.partition(" ")[0]
+        return key.endswith("prompt") and self._agents.is_open(call_id)
+
+    def _line(self, wait: Wait) -> str:
+        workspace = self._host.places.workspace.name
+        text = mask(wait.text[:MAX_MASKED_CHARS])
+        return f"{wait.agent} in {workspace} {wait.what}: {text}"
 
     async def _send(self, argv: list[str], lines: list[str]) -> None:
         shown = [shorten(visible(line), MAX_LINE_CHARS) for line in lines[:MAX_LINES]]
-        shown += [f"and {len(lines) - MAX_LINES} more"] * (len(lines) > MAX_LINES)
+        if len(lines) > MAX_LINES:
+            shown.append(f"and {len(lines) - MAX_LINES} more")
         ended = asyncio.Future[int]()
         try:
             process = subprocess.Popen(
@@ -88,8 +117,9 @@ class Notifier:
         assert process.stdin
         with suppress(OSError), process.stdin as pipe:
             pipe.write("\n".join([*shown, ""]).encode(errors="replace"))
-        if not (await asyncio.wait([ended], timeout=RUN_SECONDS))[0]:
+        await asyncio.wait([ended], timeout=RUN_SECONDS)
+        if not ended.done():
             os.killpg(process.pid, signal.SIGKILL)  # it has not been collected, so the id is still its own
-        process.returncode = code = await asyncio.shield(ended)
-        if code:
-            log.warning("notify.command ended with %d", code)
+        process.returncode = await asyncio.shield(ended)
+        if process.returncode:
+            log.warning("notify.command ended with %d", process.returncode)

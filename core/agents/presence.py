@@ -21,8 +21,9 @@ class Presence:
         self.dashboards = 0  # those that have this workspace in view
         self.subscribers = 0  # those too that have another in view, since they show its cards all the same
         self.last_activity = time.monotonic()
-        self.on_unwatched: Callable[[], object] = lambda: None  # the last of those has gone
-        self._changes, self._on_leave = changes, on_leave
+        self.on_unwatched: Callable[[], object] = lambda: None  # called when the last of `dashboards` has gone
+        self._changes = changes
+        self._on_leave = on_leave
         self._connections: Counter[str] = Counter()
         self._named: dict[str, None] = {}  # the one that has been silent longest comes first
 
@@ -42,7 +43,8 @@ class Presence:
         self._named.pop(client.id, None)
         self._named[client.id] = None
         if len(self._named) > MAX_NAMED_CLIENTS:
-            del self._named[oldest := next(iter(self._named))]
+            oldest = next(iter(self._named))
+            del self._named[oldest]
             self._check_left(oldest)
         return client
 

@@ -9,11 +9,12 @@ import re
 import time
 from contextlib import suppress
 from dataclasses import replace
-from itertools import count
+from pathlib import Path
 from typing import Literal
 
 from pydantic import BaseModel
 
+from .. import adapters
 from ..errors import Refusal
 from ..loop.changes import Changes
 from ..places import Places, make_private, open_private
@@ -28,15 +29,17 @@ MAX_AGENTS = 1000  # of a workspace; the one that has been silent longest is for
 MAX_KEYS = 20
 MAX_MESSAGES = 20  # that wait for one agent
 MAX_NAME_CHARS = 24
+MAX_STEP_CHARS = 1000
 PERSON = Client("person", "you")
 _NAME = re.compile(rf"[a-z0-9][a-z0-9_-]{{0,{MAX_NAME_CHARS - 1}}}")
-_FAMILY = re.compile(r"claude(?=-code)|codex|gemini")
 _CONNECTED = re.compile(r"[0-9a-f]{16}")  # the id that `shellgate mcp` makes up
 
 log = logging.getLogger(__name__)
 
 
 class Stored(BaseModel):
+    """The content of an agent's file."""
+
     v: Literal[1] = 1
     workspace_id: str = ""
     workspace: str = ""  # so that a command from another folder can start its daemon
@@ -52,26 +55,40 @@ class Stored(BaseModel):
 class Agents:
     def __init__(self, places: Places, changes: Changes) -> None:
         self.all: dict[str, Agent] = {}  # by name
-        self._folder, self._workspace_id, self._changes = places.agents, places.workspace_id, changes
+        self._folder = places.agents
+        self._workspace_id = places.workspace_id
+        self._changes = changes
         self._by_key: dict[str, Agent] = {}
-        self._workspace, self._started_at = str(places.workspace), time.time()
+        self._workspace = str(places.workspace)
+        self._started_at = time.time()
 
     def recover(self, keep_days: float) -> None:
+        """Loads this workspace's agents, and removes the expired files of any workspace."""
+        oldest = time.time() - keep_days * DAY_SECONDS
         for path in self._folder.glob("*.json"):
             with suppress(OSError):
-                if (saved_at := path.stat().st_mtime) < time.time() - keep_days * DAY_SECONDS:
+                stat = path.stat()
+                if stat.st_mtime < oldest:
                     path.unlink()
-                elif path.stat().st_size and (kept := stored.load(path, Stored)).workspace_id == self._workspace_id:
-                    facts = kept.model_dump(exclude={"v", "workspace_id", "workspace"})
-                    self.all[path.stem] = agent = Agent(path.stem, last_at=saved_at, **facts)
-                    self._by_key |= dict.fromkeys(agent.keys, agent)
+                elif stat.st_size:
+                    self._load(path, stat.st_mtime)
+
+    def _load(self, path: Path, saved_at: float) -> None:
+        kept = stored.load(path, Stored)
+        if kept.workspace_id != self._workspace_id:
+            return
+        facts = kept.model_dump(exclude={"v", "workspace_id", "workspace"})
+        agent = Agent(path.stem, last_at=saved_at, **facts)
+        self.all[agent.name] = agent
+        for key in agent.keys:
+            self._by_key[key] = agent
 
     def has_called(self, agent: Agent) -> bool:
-        """This daemon, and not only an earlier one."""
+        """Whether it has called this daemon, and not only an earlier one."""
         return agent.last_at >= self._started_at
 
     def save_last_steps(self) -> None:
-        """When the daemon stops. A write for each step would slow every call."""
+        """Saves each agent's last step as the daemon stops. A write for each step would slow every call."""
         for agent in filter(self.has_called, self.all.values()):
             self._save(agent)
 
@@ -80,16 +97,20 @@ class Agents:
             self._save(agent)
 
     def identified(self, client: Client) -> Client:
+        """The client with its agent, which is made if it is new."""
         if client.agent or client.id == PERSON.id:
             return client
         caller = callers.find() if client.id.startswith("exec-") else None  # all of a client's `exec`s have one id
-        agent = (caller and self._of_process(client, caller)) or self._by_key.get(client.id) or self._meet(client)
+        agent = self._of_process(client, caller) if caller else None
+        if not agent:
+            agent = self._by_key.get(client.id) or self._register(client)
         agent.last_at = time.time()
         return replace(client, agent=agent)
 
     def note_step(self, client: Client, step: str) -> None:
         if client.agent:
-            client.agent.last_step, client.agent.last_at = step[:1000], time.time()
+            client.agent.last_step = step[:MAX_STEP_CHARS]
+            client.agent.last_at = time.time()
             self._changes.announce()
 
     def get(self, name: str) -> Agent:
@@ -98,7 +119,8 @@ class Agents:
         raise Refusal(f"There is no agent {shorten(name, 40)!r} in this workspace. `shellgate agents` lists them.")
 
     def pause(self, name: str, *, is_paused: bool) -> None:
-        (agent := self.get(name)).is_paused = is_paused
+        agent = self.get(name)
+        agent.is_paused = is_paused
         log.info("%s %s by a person", name, "paused" if is_paused else "resumed")
         self._save(agent)
 
@@ -109,15 +131,18 @@ class Agents:
         self._save(agent)
 
     def take_back(self, client: Client, message: str) -> None:
-        if (agent := client.agent) and message in agent.messages:
+        agent = client.agent
+        if agent and message in agent.messages:
             agent.messages.remove(message)
             self._save(agent)
 
     def messages_for(self, client: Client) -> list[str]:
-        """Each once."""
-        if not ((agent := client.agent) and agent.messages):
+        """The person's messages that wait for this client's agent. Each is given once."""
+        agent = client.agent
+        if not (agent and agent.messages):
             return []
-        messages, agent.messages = agent.messages, []
+        messages = agent.messages
+        agent.messages = []
         self._save(agent)
         return messages
 
@@ -131,36 +156,62 @@ class Agents:
         if not self._claim(new):
             raise Refusal(f"The name {new} is taken.")
         self._release(agent)
-        agent.name, self.all[new] = new, agent
+        agent.name = new
+        self.all[new] = agent
         log.info("%s renamed to %s", name, new)
         self._save(agent)
 
-    def _meet(self, client: Client) -> Agent:
-        """A `shellgate mcp` or a hook's session joins the agent of its process. Any other client is its own."""
+    def _register(self, client: Client) -> Agent:
+        """Gives a new client an agent. A `shellgate mcp` or a hook's session joins the agent of its process."""
         caller = callers.find() if _kind(client.id) else None
-        if not (agent := caller and self._of_process(client, caller)):
-            if len(self.all) >= MAX_AGENTS:
-                self._forget(min(self.all.values(), key=lambda one: (one.is_paused, one.last_at)))
-            family = _family(client.name)
-            name = next(name for number in count(1) if self._claim(name := family + f"-{number}" * (number > 1)))
-            self.all[name] = agent = Agent(name, mask(client.name), process=caller.process if caller else None)
+        agent = self._of_process(client, caller) if caller else None
+        if not agent:
+            agent = self._new_agent(client, caller)
         agent.keys.append(client.id)
         if len(agent.keys) > MAX_KEYS:
-            self._by_key.pop(agent.keys.pop(0), None)
+            oldest = agent.keys.pop(0)
+            self._by_key.pop(oldest, None)
         self._by_key[client.id] = agent
         self._save(agent)
         return agent
 
+    def _new_agent(self, client: Client, caller: callers.Caller | None) -> Agent:
+        if len(self.all) >= MAX_AGENTS:
+            longest_silent = min(self.all.values(), key=lambda agent: (agent.is_paused, agent.last_at))
+            self._forget(longest_silent)
+        name = self._claim_numbered(_family(client.name))
+        process = caller.process if caller else None
+        agent = Agent(name, mask(client.name), process=process)
+        self.all[name] = agent
+        return agent
+
     def _of_process(self, client: Client, caller: callers.Caller) -> Agent | None:
-        """A program that is no known client may run several agents, each with one connection and one session."""
-        found = [one for one in self.all.values() if one.process == caller.process]
+        """The agent of the caller's process that this client belongs to.
+
+        A program that is no known client may run several agents, each with one connection and one session.
+        """
+        found = [agent for agent in self.all.values() if agent.process == caller.process]
         if caller.is_a_client or (client.id == "exec-cli" and len(found) == 1):
             return found[-1] if found else None
-        kind, family = _kind(client.id), _family(client.name)
-        fitting = (one for one in found if _family(one.client) == family)
-        return next((one for one in fitting if not kind or kind not in map(_kind, one.keys)), None)
+        kind = _kind(client.id)
+        family = _family(client.name)
+        for agent in found:
+            has_this_kind = kind and any(_kind(key) == kind for key in agent.keys)
+            if _family(agent.client) == family and not has_this_kind:
+                return agent
+        return None
+
+    def _claim_numbered(self, family: str) -> str:
+        """Takes the first free name of `family`, `family-2`, `family-3` and so on."""
+        name = family
+        number = 1
+        while not self._claim(name):
+            number += 1
+            name = f"{family}-{number}"
+        return name
 
     def _claim(self, name: str) -> bool:
+        """Takes the name, and says whether it was free."""
         if name in self.all:
             return False
         try:
@@ -182,7 +233,8 @@ class Agents:
 
     def _save(self, agent: Agent) -> None:
         facts = {name: getattr(agent, name) for name in Stored.model_fields if hasattr(agent, name)}
-        facts |= {"last_step": mask(agent.last_step), "workspace": self._workspace}
+        facts["last_step"] = mask(agent.last_step)
+        facts["workspace"] = self._workspace
         try:
             make_private(self._folder)
             stored.save(self._folder / f"{agent.name}.json", Stored(workspace_id=self._workspace_id, **facts))
@@ -192,14 +244,22 @@ class Agents:
 
 
 def is_connection(key: str) -> bool:
-    """Whether it is there only for as long as it is connected."""
+    """Whether the client with this id is there only for as long as it is connected."""
     return bool(_CONNECTED.fullmatch(key))
 
 
 def _kind(key: str) -> str:
-    return "mcp" if is_connection(key) else "hook" if key.startswith("hook-") else ""
+    if is_connection(key):
+        return "mcp"
+    if key.startswith("hook-"):
+        return "hook"
+    return ""
 
 
 def _family(client: str) -> str:
-    known = _FAMILY.match(client)
-    return known[0] if known else "-".join(re.findall(r"[a-z0-9]+", mask(client).lower()))[:16].strip("-") or "agent"
+    """The short name that a client's agents are numbered under."""
+    for adapter in adapters.ALL:
+        if client.startswith(adapter.name):
+            return adapter.agent_name or adapter.name
+    words = re.findall(r"[a-z0-9]+", mask(client).lower())
+    return "-".join(words)[:16].strip("-") or "agent"

@@ -1,7 +1,7 @@
 """The agents as a person sees them: which are there, and what each is doing or waiting for."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from ..calls.approvals import Approvals
 from ..calls.call import Call
@@ -13,6 +13,7 @@ from ..processes import callers
 from ..processes.identity import Agent
 from ..records.audit import MAX_COMMAND_CHARS
 from ..records.masking import mask
+from ..shells.command import Command
 from ..shells.pool import Pool
 from ..shells.watchable import Watchable
 from ..wording.text import decodable, iso_time, shorten
@@ -34,28 +35,36 @@ class AgentViews:
         presence: Presence,
         expired: ExpiredCards,
     ) -> None:
-        self._agents, self._pipeline, self._approvals = agents, pipeline, approvals
-        self._pool, self._presence, self._expired = pool, presence, expired
+        self._agents = agents
+        self._pipeline = pipeline
+        self._approvals = approvals
+        self._pool = pool
+        self._presence = presence
+        self._expired = expired
         self._workspace = decodable(pool.host.places.workspace)
         self._head = Head(str(pool.host.places.workspace))
-        self._looked_at, self._branch = -LOOK_SECONDS, ""
+        self._looked_at = -LOOK_SECONDS
+        self._branch = ""
         self._alive: dict[tuple[int, float], bool] = {}
         self._masked: dict[str, str] = {}
 
     def all(self, *, afresh: bool = False) -> list[AgentView]:
+        """The agents that are there. With `afresh`, the processes and the branch are looked at anew."""
         if afresh or time.monotonic() > self._looked_at + LOOK_SECONDS:
-            self._looked_at, self._branch = time.monotonic(), self._head.now().partition(" ")[0]
-            self._alive, self._masked = {}, {}
+            self._looked_at = time.monotonic()
+            self._branch = self._head.now().partition(" ")[0]
+            self._alive = {}
+            self._masked = {}
         shells: dict[Agent | None, list[Watchable]] = {}
         for shell in self._pool.watchable().values():
             shells.setdefault(shell.started_by.agent, []).append(shell)
         calling = {call.client.agent for call in self._pipeline.open}
-        listed = (one for one in self._agents.all.values() if one in calling or self._is_here(one))
+        listed = [agent for agent in self._agents.all.values() if agent in calling or self._is_here(agent)]
         return [self._view(agent, shells.get(agent, [])) for agent in listed]
 
     def prompts(self) -> Iterator[tuple[Watchable, str]]:
         """The shells that wait for an answer, each with its question."""
-        return ((shell, prompt) for shell in self._pool.watchable().values() if (prompt := _prompt_of(shell)))
+        return _prompts_in(self._pool.watchable().values())
 
     def is_open(self, call_id: str) -> bool:
         return any(call.id == call_id for call in self._pipeline.open)
@@ -75,18 +84,22 @@ class AgentViews:
     def _view(self, agent: Agent, shells: list[Watchable]) -> AgentView:
         cards = [card for card in self._approvals.cards.values() if card.call.client.agent is agent]
         calls = [call for call in self._pipeline.open if call.client.agent is agent]
-        asking, prompt = next(((shell, prompt) for shell in shells if (prompt := _prompt_of(shell))), (None, ""))
-        shell = asking or max(shells, key=lambda one: one.last.started_at if one.last else 0, default=None)
-        is_working = any(not (call.plan and call.plan.is_server) for call in calls)
-        state: AgentState = "paused" if agent.is_paused else "working" if is_working else "idle"
         held = [self._held(call) for call in calls if call.id in self._approvals.held]
-        awaited = cards[0].plan.command if cards else prompt or (held[0].command if held else "")
+        expired = [card for card in self._expired.all if card.key in agent.keys and not card.allowed_by]
+        asking, prompt = next(_prompts_in(shells), (None, ""))
+        shell = asking or max(shells, key=_last_start, default=None)
+        if cards:
+            awaited = cards[0].plan.command
+        elif held and not prompt:
+            awaited = held[0].command
+        else:
+            awaited = prompt
         return AgentView(
             name=agent.name,
             client=agent.client,
             workspace=self._workspace,
             branch=self._branch or None,
-            state="needs-approval" if cards else "needs-input" if asking else state,
+            state=_state_of(agent, calls, has_card=bool(cards), has_prompt=bool(asking)),
             last_step=self._shown(agent.last_step),
             last_at=iso_time(agent.last_at),
             since=iso_time(agent.since),
@@ -95,28 +108,58 @@ class AgentViews:
             paused=agent.is_paused,
             held_calls=len(held),
             held=held,
-            expired_cards=sum(card.key in agent.keys and not card.allowed_by for card in self._expired.all),
+            expired_cards=len(expired),
             unread_messages=len(agent.messages),
         )
 
     def _held(self, call: Call) -> HeldCall:
         named = (call.arguments.get(name) for name in ("cwd", "path", "filePath"))
-        place = next((one for one in named if isinstance(one, str)), "")
+        place = next((value for value in named if isinstance(value, str)), "")
         command = call.asked_command or f"{call.tool_name} {place}".strip()
         cwd = self._shown(place) if call.asked_command else None
-        return HeldCall(call_id=call.id, command=self._shown(command, MAX_COMMAND_CHARS) or "", cwd=cwd)
+        shown = self._shown(command, MAX_COMMAND_CHARS) or ""
+        return HeldCall(call_id=call.id, command=shown, cwd=cwd)
 
     def _shown(self, text: str, chars: int = SHOWN_CHARS) -> str | None:
-        if (start := text[: chars * 5]) not in self._masked:
+        """The start of the text with its secrets masked, or None if it is empty."""
+        start = text[: chars * 5]
+        if start not in self._masked:
             self._masked[start] = mask(decodable(start))
         return shorten(self._masked[start], chars) or None
 
 
+def _state_of(agent: Agent, calls: list[Call], *, has_card: bool, has_prompt: bool) -> AgentState:
+    if has_card:
+        return "needs-approval"
+    if has_prompt:
+        return "needs-input"
+    if agent.is_paused:
+        return "paused"
+    only_servers = all(call.plan and call.plan.is_server for call in calls)
+    return "idle" if only_servers else "working"
+
+
+def _last_start(shell: Watchable) -> float:
+    return shell.last.started_at if shell.last else 0
+
+
+def _prompts_in(shells: Iterable[Watchable]) -> Iterator[tuple[Watchable, str]]:
+    for shell in shells:
+        if prompt := _prompt_of(shell):
+            yield shell, prompt
+
+
 def _prompt_of(shell: Watchable) -> str:
-    """A server that only watches the keyboard has ended its last line, and asks nothing."""
-    if shell.status != "waiting-for-input" or shell.held or not (command := shell.last):
+    """The question that the shell's command waits at, or "" if there is none."""
+    command = shell.last
+    if shell.status != "waiting-for-input" or shell.held or not command:
         return ""
-    before, _, line = command.snapshots()[0].tail[-SHOWN_CHARS * 4 :].decode(errors="ignore").rpartition("\n")
-    if getattr(command, "is_lasting", False) and not (line.strip() or command.reads_secret):
-        return ""
-    return line.strip() or before.rpartition("\n")[2].strip() or "(input)"
+    tail = command.snapshots()[0].tail[-SHOWN_CHARS * 4 :]
+    before, _, last_line = tail.decode(errors="ignore").rpartition("\n")
+    if last_line.strip():
+        return last_line.strip()
+    is_server = isinstance(command, Command) and command.is_lasting
+    if is_server and not command.reads_secret:
+        return ""  # it has ended its last line, so it only watches the keyboard
+    line_before = before.rpartition("\n")[2]
+    return line_before.strip() or "(input)"

@@ -4,11 +4,11 @@ import asyncio
 import time
 from contextlib import suppress
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from pydantic import BaseModel
 
-from ..calls.expired import ExpiredCards
+from ..calls.expired import Expired, ExpiredCards
 from ..calls.interruptions import Interruptions
 from ..calls.pipeline import Pipeline
 from ..calls.result import Status
@@ -30,6 +30,14 @@ class Seen(BaseModel):
     at: float = 0  # when a dashboard last had this workspace in view
 
 
+class Activity(NamedTuple):
+    """Counts of what agents have done."""
+
+    steps: int = 0
+    failures: int = 0
+    files: int = 0
+
+
 class Supervising:
     def __init__(
         self,
@@ -42,34 +50,42 @@ class Supervising:
         audit: Audit,
         seen_file: Path,
     ) -> None:
-        self._agents, self._expired, self._timeline = agents, expired, timeline
-        self._interruptions, self._pipeline, self._audit, self._seen_file = interruptions, pipeline, audit, seen_file
+        self._agents = agents
+        self._expired = expired
+        self._timeline = timeline
+        self._interruptions = interruptions
+        self._pipeline = pipeline
+        self._audit = audit
+        self._seen_file = seen_file
 
     def tell(self, request: requests.Tell) -> None:
-        self._agents.tell(self._agents.get(request.name), f"Message from the person: {request.text}")
+        agent = self._agents.get(request.name)
+        self._agents.tell(agent, f"Message from the person: {request.text}")
 
     async def rename(self, request: requests.Rename) -> None:
         self._agents.rename(request.name, request.new_name)
         for step in self._timeline.open.values():
-            step.facts.agent = request.new_name if step.facts.agent == request.name else step.facts.agent
+            if step.facts.agent == request.name:
+                step.facts.agent = request.new_name
         if self._timeline.has_store:
             await self._timeline.ask(lambda store: store.rename_agent(request.name, request.new_name))
 
     def expired(self) -> list[ExpiredView]:
-        return [
-            ExpiredView(
-                call_id=card.call_id,
-                agent=agent.name if (agent := self._agents.of_key(card.key)) else card.agent,
-                tool_name=card.tool_name,
-                command=decodable(card.command),
-                cwd=card.cwd and decodable(card.cwd),
-                reasons=[*map(decodable, card.reasons)],
-                expired_at=iso_time(card.at),
-                can_allow=bool(card.digest),
-            )
-            for card in self._expired.all
-            if not card.allowed_by
-        ]
+        """The expired cards that nobody has decided."""
+        return [self._expired_view(card) for card in self._expired.all if not card.allowed_by]
+
+    def _expired_view(self, card: Expired) -> ExpiredView:
+        agent = self._agents.of_key(card.key)
+        return ExpiredView(
+            call_id=card.call_id,
+            agent=agent.name if agent else card.agent,
+            tool_name=card.tool_name,
+            command=decodable(card.command),
+            cwd=card.cwd and decodable(card.cwd),
+            reasons=[decodable(reason) for reason in card.reasons],
+            expired_at=iso_time(card.at),
+            can_allow=bool(card.digest),
+        )
 
     def decide_late(self, request: requests.DecideLate) -> None:
         card = self._expired.get(request.call_id)
@@ -78,10 +94,17 @@ class Supervising:
             return
         self._expired.allow(card, request.by)
         agent = self._agents.of_key(card.key) or self._agents.all.get(card.agent)
-        about = {"callId": card.call_id, "client": agent.client if agent else "", "agent": card.agent}
-        about |= {"toolName": card.tool_name, "command": card.command, "decidedBy": request.by}
+        about = {
+            "callId": card.call_id,
+            "client": agent.client if agent else "",
+            "agent": card.agent,
+            "toolName": card.tool_name,
+            "command": card.command,
+            "decidedBy": request.by,
+            "reasons": card.reasons,
+        }
         with suppress(OSError):
-            self._audit.write("allowed-late", {**about, "reasons": card.reasons}, or_later=True)
+            self._audit.write("allowed-late", about, or_later=True)
         if agent:
             self._agents.tell(agent, card.news)
 
@@ -90,20 +113,21 @@ class Supervising:
             stored.save(self._seen_file, Seen(at=time.time()))
 
     async def away(self) -> replies.Away:
-        def count(store: Store) -> tuple[int, int, int]:
-            steps = [facts for facts in store.steps("started_at > ?", since) if facts.client != PERSON.name]
-            paths = {row.change.path for row in store.rows("step >= ?", steps[-1].number)} if steps else ()
-            return len(steps), sum(facts.has_failed for facts in steps), len(paths)
-
+        """What has happened since a dashboard last had this workspace in view."""
         since = stored.load(self._seen_file, Seen).at
         self.note_seen()
-        steps, failures, files = await self._timeline.ask(count) if self._timeline.has_store else (0, 0, 0)
+        activity = Activity()
+        if self._timeline.has_store:
+            activity = await self._timeline.ask(lambda store: _activity_since(store, since))
         expired = sum(card.at > since and not card.allowed_by for card in self._expired.all)
-        return replies.Away(since=since, steps=steps, failures=failures, files=files, expired=expired)
+        return replies.Away(
+            since=since, steps=activity.steps, failures=activity.failures, files=activity.files, expired=expired
+        )
 
     async def run_again(self, call_id: str) -> None:
-        """In its own shell, which has its variables. Like any command it is assessed, and may ask."""
-        if not (call := self._interruptions.get(call_id)).can_run_again:
+        """Runs an interrupted command again, in its own shell. Like any command it is assessed, and may ask."""
+        call = self._interruptions.get(call_id)
+        if not call.can_run_again:
             raise Refusal("This call cannot be started again from here. Copy its command, or tell the agent.")
         await asyncio.to_thread(self._interruptions.end_survivors, call)  # they may hold its port
         arguments = {"command": call.command, "cwd": call.cwd, "shellId": call.shell_id, "background": True}
@@ -112,3 +136,13 @@ class Supervising:
         if again.result and again.result.status in (Status.FAILED, Status.BLOCKED):
             raise Refusal(again.result.text)
         self._interruptions.dismiss(call_id)
+
+
+def _activity_since(store: Store, since: float) -> Activity:
+    steps = [facts for facts in store.steps("started_at > ?", since) if facts.client != PERSON.name]
+    if not steps:
+        return Activity()
+    failures = sum(facts.has_failed for facts in steps)
+    oldest = steps[-1]
+    paths = {row.change.path for row in store.rows("step >= ?", oldest.number)}
+    return Activity(len(steps), failures, len(paths))

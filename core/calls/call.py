@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
 
-from ..client.agents.events import SHELL_TOOLS
+from .. import adapters
 from ..history.attribution import Step
 from ..loop.changes import Changes
 from ..policy.verdict import Level, Verdict
@@ -24,7 +24,7 @@ from .work import Plan, Preview, Work
 Progress = Callable[[str], Awaitable[None]]
 Planner = Callable[["Call"], Awaitable[Plan]]
 COMMAND_TOOLS = {"execute_shell_command_code", "execute_command", "run_in_terminal", "exec"}.union(
-    *SHELL_TOOLS.values()
+    *(adapter.shell_tools for adapter in adapters.ALL)
 )
 
 
@@ -111,6 +111,7 @@ class Call:
     _received: float = field(default_factory=time.monotonic)
     picks_up: "Clearance | None" = None
     step: Step | None = None
+    reported_ms: int | None = None  # how long its client says that it took
     is_held: bool = False  # it came while its agent was paused, and has not gone on yet
     typed: str = field(default="", repr=False)  # the secret that the person gave with their approval
 

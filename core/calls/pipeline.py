@@ -1,4 +1,4 @@
-"""Validate, assess, ask, record, run, record.
+"""The stages that every call goes through: validate, assess, ask, record, run, record.
 
 Each call is carried by a task of its own, which the daemon owns. A reply only waits on it, and may come before the
 call is over. Planning may take its time: what a plan chooses stays reserved until it has started, or the call ends or
@@ -15,9 +15,8 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
 from itertools import count, takewhile
-from typing import Any
+from typing import Any, Protocol
 
-from ..agents.registry import Agents
 from ..errors import Refusal, cause_and_advice
 from ..loop.tasks import StartTask
 from ..policy.verdict import Level
@@ -42,30 +41,49 @@ PREVIEW_THREADS = 32  # apart from those that shells need, since drawing a large
 log = logging.getLogger(__name__)
 
 
+class AgentRegistry(Protocol):
+    """What the pipeline needs to know of agents."""
+
+    def identified(self, client: Client) -> Client: ...
+    def note_step(self, client: Client, step: str) -> None: ...
+    def messages_for(self, client: Client) -> list[str]: ...
+    def take_back(self, client: Client, message: str) -> None: ...
+
+
 class Pipeline:
     def __init__(
         self,
+        *,
         plan: Planner,
         settings: LiveSettings,
         approvals: Approvals,
         recorder: Recorder,
         on_end: Callable[[], None],
-        start_task: StartTask = asyncio.create_task,
-        is_watched: Callable[[], object] = lambda: True,
-        steps: Steps | None = None,
-        hiding: Hiding | None = None,
-        agents: Agents | None = None,
-        expired: ExpiredCards | None = None,
+        start_task: StartTask,
+        is_watched: Callable[[], object],
+        steps: Steps,
+        hiding: Hiding,
+        agents: AgentRegistry,
+        expired: ExpiredCards,
     ) -> None:
-        self._plan, self._settings, self._approvals, self._recorder = plan, settings, approvals, recorder
-        self._on_end, self._start_task, self._is_watched = on_end, start_task, is_watched
-        self._prefix, self._numbers = f"call-{secrets.token_hex(3)}", count(1)
+        self._plan = plan
+        self._settings = settings
+        self._approvals = approvals
+        self._recorder = recorder
+        self._on_end = on_end
+        self._start_task = start_task
+        self._is_watched = is_watched
+        self._prefix = f"call-{secrets.token_hex(3)}"
+        self._numbers = count(1)
         self.open: dict[Call, asyncio.Task[None]] = {}
         self._known: dict[str, Call] = {}
         self._over_after_reply: deque[str] = deque()  # ids, oldest first; somebody may still come for these
         self._over_before_reply: deque[str] = deque()
-        self._stopping, self._steps, self._hiding = False, steps, hiding
-        self._agents, self._expired = agents, expired
+        self._stopping = False
+        self._steps = steps
+        self._hiding = hiding
+        self._agents = agents
+        self._expired = expired
         self._previewers = ThreadPoolExecutor(PREVIEW_THREADS, "preview")
 
     async def call(
@@ -95,15 +113,18 @@ class Pipeline:
         if result.deliver:
             result = result.deliver(result, call.client)
         result = result.with_notes(*self.news_for(call.client))
-        reply = self._hiding.reply(result, result.to_mcp(call.id)) if self._hiding else result.to_mcp(call.id)
+        reply = self._hiding.reply(result, result.to_mcp(call.id))
         if call.work:
             call.work.replied()
-        return {**reply, "isError": True} if call.plan and call.plan.has_output_schema else reply
+        if call.plan and call.plan.has_output_schema:
+            return {**reply, "isError": True}
+        return reply
 
     def news_for(self, client: Client) -> list[str]:
         """What the person has said or undone since its last result."""
-        undone = self._steps.news_for(client) if self._steps else []
-        return [*undone, *(self._agents.messages_for(self._agents.identified(client)) if self._agents else ())]
+        undone = self._steps.news_for(client)
+        messages = self._agents.messages_for(self._agents.identified(client))
+        return [*undone, *messages]
 
     def begin(
         self,
@@ -120,14 +141,15 @@ class Pipeline:
             raise Refusal(_STOPPING)
         if len(self.open) >= MAX_OPEN_CALLS:
             raise Refusal(f"{MAX_OPEN_CALLS} calls are open. Wait for some.")
-        client = self._agents.identified(client) if self._agents else client
+        client = self._agents.identified(client)
         call = Call(self.new_id(), client, tool_name, arguments, planner or self._plan, progress)
-        call.is_held = bool(client.agent and client.agent.is_paused) and not (
-            picks_up or has_run or tool_name == _WAITING_TOOL
-        )
+        is_paused = bool(client.agent and client.agent.is_paused)
+        passes_pause = picks_up or has_run or tool_name == _WAITING_TOOL
+        call.is_held = is_paused and not passes_pause
         if picks_up:
             call.pick_up(picks_up)
-        if limit_ms := self._settings.now.timeouts.tool_call_ms:
+        limit_ms = self._settings.now.timeouts.tool_call_ms
+        if limit_ms:
             call.deadline = time.monotonic() + limit_ms / 1000
         self._known[call.id] = call
         self.open[call] = self._start_task(self._carry(call))
@@ -141,7 +163,7 @@ class Pipeline:
             self.abandon(call)
             raise
         result = self.answer(call)
-        return replace(result, text=self._hiding.text(result.text)) if self._hiding else result
+        return replace(result, text=self._hiding.text(result.text))
 
     def new_id(self) -> str:
         return f"{self._prefix}-{next(self._numbers)}"
@@ -154,14 +176,15 @@ class Pipeline:
 
     async def wait(self, call: Call, progress: Progress | None = None) -> None:
         """Returns when the call is over, or has reason to be answered early."""
-        while not await call.changes.until(lambda: call.work or call.result, PROGRESS_SECONDS if progress else None):
+        seconds = PROGRESS_SECONDS if progress else None
+        while not await call.changes.until(lambda: call.work or call.result, seconds):
             if progress and call.phase is Phase.ASKING:
                 await progress("Waiting for a person to approve this call in the shellgate dashboard.")
             elif progress and call.is_held:
                 await progress(_PAUSED)
         if not (call.work and await call.work.pause()):
             await call.changes.until(lambda: call.result)
-        elif self._steps and call.step:
+        elif call.step:
             await self._steps.note_outlasting(call.step)
 
     def answer(self, call: Call) -> Result:
@@ -170,7 +193,9 @@ class Pipeline:
             return call.result
         if call.work:
             so_far = call.work.so_far()
-            return self._steps.with_changes(so_far, call.step, call.client) if self._steps and call.step else so_far
+            if call.step:
+                return self._steps.with_changes(so_far, call.step, call.client)
+            return so_far
         advice = f'Do not send it again. Call wait_for_call with callId "{call.id}".'
         if call.is_held:
             return Result(Status.AWAITING_APPROVAL, self._usable(f"{_PAUSED} {advice}"), {"reasons": [_PAUSED]})
@@ -181,14 +206,14 @@ class Pipeline:
         return Result(Status.RUNNING, self._usable(f"Not finished yet. {advice}"))
 
     def abandon(self, call: Call) -> None:
-        """The caller has gone before any reply."""
+        """Gives up a call whose caller has gone before any reply."""
         call.abandoned = True
         self._approvals.decide(call.id, Decision(Event.WITHDRAWN))
         if call.work:
             call.work.abandon()
 
     async def interrupt_all(self) -> None:
-        """The daemon is stopping. No call is taken from now on, since what it started would be left behind."""
+        """Ends all calls as the daemon stops. No more are taken, since what they started would be left behind."""
         self._stopping = True
         tasks = list(self.open.values())
         for task in tasks:
@@ -197,13 +222,17 @@ class Pipeline:
 
     async def _carry(self, call: Call) -> None:
         try:
-            self._end(call, *await self._go_through(call))
+            event, result = await self._go_through(call)
+            self._end(call, event, result)
         except Refusal as refusal:
             self._end(call, Event.FINISHED, Result.refusal(Status.FAILED, self._usable(str(refusal))))
         except asyncio.CancelledError:
-            has_started = call.phase is Phase.STARTED
-            reason = "The daemon was stopped " + ("during this call." if has_started else "before this ran.")
-            advice = "Check, then retry." if has_started else "Send it again."
+            if call.phase is Phase.STARTED:
+                reason = "The daemon was stopped during this call."
+                advice = "Check, then retry."
+            else:
+                reason = "The daemon was stopped before this ran."
+                advice = "Send it again."
             self._end(call, Event.INTERRUPTED, Result.refusal(Status.INTERRUPTED, reason, advice=advice))
         except OSError as error:
             reason = f"shellgate could not do this: {cause_and_advice(error)}"
@@ -213,42 +242,64 @@ class Pipeline:
             self._end(call, Event.FINISHED, Result.refusal(Status.FAILED, f"shellgate could not do this: {error!r}."))
 
     async def _go_through(self, call: Call) -> tuple[Event, Result]:
-        if call.is_held and not call.abandoned and (ended := await self._hold(call)):
-            is_late = ended.event is Event.EXPIRED
-            return (Event.FINISHED, _HELD_TOO_LONG) if is_late else (ended.event, _not_approved(ended))
+        """Takes a call through its stages. Gives the event that ends it, and its result."""
+        if call.is_held and not call.abandoned:
+            ended = await self._hold(call)
+            if ended and ended.event is Event.EXPIRED:
+                return Event.FINISHED, _HELD_TOO_LONG
+            if ended:
+                return ended.event, _not_approved(ended)
         if call.abandoned:
             return Event.WITHDRAWN, _UNAPPROVED[Event.WITHDRAWN]
+
         plan = await self._make_plan(call)
-        if self._agents and plan.command:
+        if plan.command:
             self._agents.note_step(call.client, HIDDEN if plan.private else plan.command)
         if call.picks_up and call.picks_up.covers(plan):
             call.decided_by = call.picks_up.call.decided_by
             self._advance(call, Event.PICKED_UP)
             return await self._run(call, plan)
+
         self._advance(call, Event.PREFLIGHT)
-        if plan.verdict.level is Level.ASKS and self._expired and (card := self._expired.take(call, plan)):
-            call.decided_by = f"{card.allowed_by}, late, for {card.call_id}"
-            if self._agents:
-                self._agents.take_back(call.client, card.news)
+        if plan.verdict.level is Level.ALLOWED:
             self._advance(call, Event.ALLOWED)
         elif plan.verdict.level is Level.ASKS:
-            call.reserved.close()  # a card may wait for minutes, and must hold up no other call
-            if isinstance(preview := await asyncio.wrap_future(self._previewers.submit(plan.preview)), Result):
-                return Event.FINISHED, preview
-            decision = await self._ask(call, plan, preview)
-            if decision.event is not Event.APPROVED:
-                result = _not_approved(decision)
-                return decision.event, self._noting_absence(result) if decision.event is Event.EXPIRED else result
-            plan = await self._plan_again(call, plan)
-        elif plan.verdict.level is Level.ALLOWED:
+            if not self._use_late_approval(call, plan):
+                return await self._ask_and_run(call, plan)
             self._advance(call, Event.ALLOWED)
+        return await self._run_unless_blocked(call, plan)
+
+    def _use_late_approval(self, call: Call, plan: Plan) -> bool:
+        """Uses up the approval that a person gave to an expired card for the same thing, if there is one."""
+        card = self._expired.take(call, plan)
+        if not card:
+            return False
+        call.decided_by = f"{card.allowed_by}, late, for {card.call_id}"
+        self._agents.take_back(call.client, card.news)
+        return True
+
+    async def _ask_and_run(self, call: Call, plan: Plan) -> tuple[Event, Result]:
+        call.reserved.close()  # a card may wait for minutes, and must hold up no other call
+        preview = await asyncio.wrap_future(self._previewers.submit(plan.preview))
+        if isinstance(preview, Result):
+            return Event.FINISHED, preview
+        decision = await self._ask(call, plan, preview)
+        if decision.event is not Event.APPROVED:
+            result = _not_approved(decision)
+            if decision.event is Event.EXPIRED:
+                result = self._noting_absence(result)
+            return decision.event, result
+        plan = await self._plan_again(call, plan)
+        return await self._run_unless_blocked(call, plan)
+
+    async def _run_unless_blocked(self, call: Call, plan: Plan) -> tuple[Event, Result]:
         if plan.verdict.level is Level.BLOCKED:
             advice = plan.verdict.advice or _BLOCKED_ADVICE
             return Event.BLOCKED, Result.refusal(Status.BLOCKED, *plan.verdict.reasons, advice=advice)
         return await self._run(call, plan)
 
     async def _hold(self, call: Call) -> Decision | None:
-        """None once its agent is resumed, and its turn has come."""
+        """Holds a paused agent's call. Gives what ended it, or None once the agent is resumed and its turn has come."""
         agent = call.client.agent
         assert agent
         before = takewhile(lambda one: one is not call, self.open)
@@ -257,9 +308,10 @@ class Pipeline:
         try:
             await self._catch_up(call)  # the records must not get a secret that is not known yet
             self._recorder.hold(call)
-            if not (decision := await self._approvals.hold(call, agent)):
+            decision = await self._approvals.hold(call, agent)
+            if not decision:
                 for one in earlier:
-                    await self._let_go_first(one)
+                    await self._wait_for_earlier(one)
         finally:
             call.is_held = False
             call.changes.announce()
@@ -267,11 +319,14 @@ class Pipeline:
         call.decided_by = decision.by if decision else None
         return decision
 
-    async def _let_go_first(self, call: Call) -> None:
-        """For as long as its caller would have waited."""
+    async def _wait_for_earlier(self, call: Call) -> None:
+        """Waits for an earlier held call, for as long as its caller would have waited."""
 
         def is_out_of_the_way() -> bool:
-            return bool(call.result or (call.work and call.plan and (call.plan.is_server or call.plan.in_background)))
+            if call.result:
+                return True
+            runs_on = call.plan and (call.plan.is_server or call.plan.in_background)
+            return bool(call.work and runs_on)
 
         await call.changes.until(lambda: not call.is_held)
         await call.changes.until(is_out_of_the_way, self._settings.now.timeouts.shell_ms / 1000)
@@ -280,11 +335,11 @@ class Pipeline:
         if call.abandoned:
             return Event.WITHDRAWN, _UNAPPROVED[Event.WITHDRAWN]
         self._advance(call, Event.STARTED)
-        call.step = await self._steps.begin(call, plan) if self._steps else None
-        if self._hiding and call.step:
+        call.step = await self._steps.begin(call, plan)
+        if call.step:
             self._hiding.known.catch_up()  # the history may just have found a new `.env`
         result = await self._work(call, plan)
-        return Event.FINISHED, await self._steps.finish(call, result) if self._steps else result
+        return Event.FINISHED, await self._steps.finish(call, result)
 
     async def _work(self, call: Call, plan: Plan) -> Result:
         with call.reserved:
@@ -307,10 +362,11 @@ class Pipeline:
         self._advance(call, Event.CHALLENGE)
         seconds = call.within_deadline(self._settings.now.timeouts.approval_ttl_seconds)
         decision = await self._approvals.ask(call, plan, seconds, preview)
-        call.decided_by, call.typed = decision.by, decision.typed
-        if decision.event is Event.EXPIRED and self._expired and plan.may_expire:
+        call.decided_by = decision.by
+        call.typed = decision.typed
+        if decision.event is Event.EXPIRED and plan.may_expire:
             self._expired.add(call, plan, preview)
-        elif decision.by and self._expired:
+        elif decision.by:
             self._expired.settle(call, plan)
         if decision.event is Event.APPROVED:
             self._advance(call, Event.APPROVED)
@@ -318,8 +374,7 @@ class Pipeline:
 
     async def _catch_up(self, call: Call) -> None:
         await self._settings.catch_up()
-        if self._hiding:
-            await self._hiding.prepare(call.client)
+        await self._hiding.prepare(call.client)
 
     async def _make_plan(self, call: Call) -> Plan:
         await self._catch_up(call)
@@ -327,7 +382,7 @@ class Pipeline:
         return call.plan
 
     async def _plan_again(self, call: Call, shown: Plan) -> Plan:
-        """An approval is for the call as it was shown, and the world has moved on since."""
+        """A fresh plan for an approved call. Refuses if it differs from the one that the person was shown."""
         plan = await self._make_plan(call)
         if change := plan.differs_from(shown):
             raise Refusal(change)
@@ -337,6 +392,7 @@ class Pipeline:
         return result if self._is_watched() else result.with_notes(_NO_DASHBOARD)
 
     def _usable(self, text: str) -> str:
+        """The text without advice that names a disabled tool."""
         return without_disabled(text, self._settings.now.tools.disabled)
 
     def _advance(self, call: Call, event: Event) -> None:
@@ -345,19 +401,26 @@ class Pipeline:
 
     def _end(self, call: Call, event: Event, result: Result) -> None:
         call.reserved.close()
-        if self._steps and call.step:
+        if call.step:
             self._steps.cut_short(call, result)
-        call.result, call.work, call.is_held = result, None, False
+        call.result = result
+        call.work = None
+        call.is_held = False
         self._advance(call, event)
-        call.plan, call.arguments, call.progress, call.shown, call.picks_up = None, {}, None, None, None
-        call.planner, call.typed = self._plan, ""
+        call.plan = None
+        call.arguments = {}
+        call.progress = None
+        call.shown = None
+        call.picks_up = None
+        call.planner = self._plan
+        call.typed = ""
         del self.open[call]
         self._on_end()
         self._keep_for_later(call, result)
         call.changes.announce()
 
     def _keep_for_later(self, call: Call, result: Result) -> None:
-        """For `find`, and so for `wait_for_call`."""
+        """Keeps an ended call for `find`, and so for `wait_for_call`."""
         if not call.answered and (result.attachments or result.unchanged):  # large, and about to be delivered
             del self._known[call.id]
             return

@@ -78,7 +78,7 @@ class Recorder:
         outcome: dict[str, Any] = {
             "status": call.result.status,
             "exitCode": fields.get("exitCode"),
-            "durationMs": call.age_ms,
+            "durationMs": call.reported_ms or call.age_ms,
         }
         if fields.get("reasons") and _may_quote(call, event):
             outcome["reasons"] = [mask(reason) for reason in fields["reasons"]]

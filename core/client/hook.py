@@ -1,95 +1,115 @@
-"""`shellgate hook`: turns Claude Code's hook event into a request to the daemon, and its answer back.
+"""The hook: a stub that passes a client's raw event to the daemon, prints the answer, and exits with its code.
 
-A hook that fails or is late lets the command through. So whatever goes wrong here, the answer is `ask`.
+The daemon reads the event, since it is warm. Only if none answers does this load the adapters and the launcher.
 """
 
-import json
 import os
-import re
-import signal
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Any
+import select
+import socket
+import sys
+import time
 
-from ..places import Places
-from . import wire
-from .session import Session
+from .. import addresses
+from ..errors import Refusal
+from . import frames
 
+RECEIPT_SECONDS = 20
 GRACE_SECONDS = 5  # for the daemon's answer, after a card's time is up
-POST_SECONDS = 20
-_DECIDING = ("PreToolUse", "PermissionRequest")
-_EVENTS = (*_DECIDING, "PostToolUse", "PostToolUseFailure")
-_EXIT_CODE = re.compile(r"(?:Error: )?(?:Exit|Command exited with non-zero status) code (\d{1,3})\b")
-_UNSURE = ("backgroundTaskId", "returnCodeInterpretation")
+LOOK_SECONDS = 0.1  # between looks at whether the client still waits
+_TOO_LATE = "The daemon did not answer in time."
 
 
-def answer(given: bytes, workspace: str | None, seconds: int) -> dict[str, Any] | None:
-    name, seconds = "PreToolUse", min(seconds, wire.MAX_HOOK_WAIT_SECONDS)
+def main(home: str, *arguments: str) -> None:
+    """For the script that `setup` writes, which gives it pairs of an option and its value."""
+    words: list[str] = []
+    for argument in arguments:
+        words += argument.split("=", 1) if argument.startswith("--") else [argument]
+    options = dict(zip(words[::2], words[1::2], strict=True))
+    seconds = int(options.get("--wait", frames.WAIT_SECONDS))
+    os._exit(run(home, options["--client"], options.get("--workspace", ""), seconds))
+
+
+def run(home: str, client: str, workspace: str, seconds: int) -> int:
+    """Gives the exit code. `seconds` is the most time for a card."""
+    event = sys.stdin.buffer.read()
     try:
-        event = json.loads(given)
-        name = event["hook_event_name"]
-        if name not in _EVENTS or event["tool_name"] != "Bash":
+        answer = _Hook(home, client, workspace, min(seconds, frames.MAX_WAIT_SECONDS), event).answer()
+    except Exception as error:  # the boundary: a hook that fails would let the command through
+        from .. import adapters
+        from ..adapters.adapter import cause_of
+
+        cause = _TOO_LATE if isinstance(error, TimeoutError) else cause_of(error)
+        code, out, err = adapters.for_hook(client).failure(event, cause, home)
+        answer = {"code": b"%d" % code, "out": out.encode(errors="replace"), "err": err.encode(errors="replace")}
+    for stream, name in ((sys.stderr, "err"), (sys.stdout, "out")):
+        try:
+            stream.buffer.write(answer.get(name, b""))
+            stream.flush()
+        except OSError:
+            continue  # the client has stopped reading, and the exit code still counts
+    return int(answer.get("code", 0))
+
+
+class _Hook:
+    def __init__(self, home: str, client: str, workspace: str, seconds: int, event: bytes) -> None:
+        self._home = home
+        self._client = client
+        self._workspace = workspace
+        self._seconds = seconds
+        self._event = event
+        self._deadline = time.monotonic() + seconds + GRACE_SECONDS
+        self._cwd = os.getcwd() if os.stat(".").st_nlink else "/"
+
+    def answer(self) -> dict[str, bytes]:
+        """The daemon of this directory is nearly always the right one. If not, it says so."""
+        guess = os.path.realpath(self._workspace) if self._workspace else addresses.workspace_above(self._cwd)
+        if daemon := frames.connect(addresses.tool_socket(self._home, guess)):
+            answer = self._ask(daemon, is_sure=bool(self._workspace))
+            if "elsewhere" not in answer:
+                return answer
+        daemon = self._find_daemon()
+        return self._ask(daemon, is_sure=True) if daemon else {}
+
+    def _find_daemon(self) -> socket.socket | None:
+        """Starts it if need be. None for an event that is nothing to us."""
+        from pathlib import Path
+
+        from .. import adapters
+        from ..places import Places
+        from . import launch
+
+        adapter = adapters.for_hook(self._client)
+        event = adapter.read(self._event, os.environ, self._cwd)
+        if not event:
             return None
-        with time_limit((seconds if name in _DECIDING else POST_SECONDS) + GRACE_SECONDS):
-            project = os.environ.get("CLAUDE_PROJECT_DIR") or event.get("cwd")
-            places = Places.find(workspace, start=project)
-            request = _request(event, str(places.workspace), seconds)
-            reply = Session(places, "hook").request(wire.HOOK, request)
-        return _output(name, reply["decision"], reply.get("reason", ""))
-    except Exception as error:  # the boundary, see above
-        cause = f"the event has no {error}" if isinstance(error, KeyError) else error
-        return _output(name, "ask", f"shellgate could not check this command: {cause}")
+        found = Places.find(self._workspace or None, start=adapter.project_of(event, os.environ))
+        return launch.connect(Places(found.workspace, Path(self._home)), self._seconds_left())
 
+    def _ask(self, daemon: socket.socket, *, is_sure: bool) -> dict[str, bytes]:
+        fields: dict[str, str | bytes] = {
+            "client": self._client,
+            "cwd": self._cwd,
+            "seconds": str(self._seconds_left() - GRACE_SECONDS),
+            "is_sure": "1" if is_sure else "",
+            "event": self._event,
+        }
+        with daemon:
+            daemon.settimeout(min(RECEIPT_SECONDS, self._seconds_left()))
+            frames.request(daemon, frames.HOOK, fields)
+            self._wait_for(daemon)
+            return frames.unpack_fields(frames.receive(daemon)[1])
 
-@contextmanager
-def time_limit(seconds: int) -> Iterator[None]:
-    signal.signal(signal.SIGALRM, _too_late)
-    signal.alarm(seconds)
-    try:
-        yield
-    finally:
-        signal.alarm(0)
+    def _wait_for(self, daemon: socket.socket) -> None:
+        """Not every client ends the hook of a call that it has given up."""
+        parent = os.getppid()
+        output = select.poll()
+        output.register(sys.stdout, 0)
+        while not select.select([daemon], [], [], min(LOOK_SECONDS, self._seconds_left()))[0]:
+            if os.getppid() != parent or output.poll(0):
+                raise Refusal("The call was cancelled.")
 
-
-def _too_late(*_: object) -> None:
-    raise RuntimeError("the daemon did not answer in time")
-
-
-def outcome_of(event: dict[str, Any]) -> tuple[int | None, bool]:
-    """The exit code if it is known, and whether the command was stopped."""
-    response = event["tool_response"] if isinstance(event.get("tool_response"), dict) else {}
-    stopped = bool(event.get("is_interrupt") or response.get("interrupted"))
-    # A success may also be a command that still runs, or an exit code that the client excuses, such as grep's 1.
-    is_unsure = event["tool_input"].get("run_in_background") or any(map(response.get, _UNSURE))
-    succeeded = event["hook_event_name"] == "PostToolUse" and not (stopped or is_unsure)
-    exit_code = 0 if succeeded else None
-    if failure := _EXIT_CODE.match(str(event.get("error", ""))):
-        exit_code = int(failure[1])
-    return exit_code, stopped
-
-
-def _request(event: dict[str, Any], workspace: str, seconds: int) -> dict[str, Any]:
-    exit_code, stopped = outcome_of(event)
-    return {
-        "event": event["hook_event_name"],
-        "session": str(event.get("session_id", "")),
-        "command": event["tool_input"]["command"],
-        "cwd": event.get("cwd") or workspace,
-        "seconds": seconds,
-        "exitCode": exit_code,
-        "durationMs": round(event.get("duration_ms") or 0) or None,
-        "stopped": stopped,
-        "useId": str(event["tool_use_id"]) if event.get("tool_use_id") else None,
-    }
-
-
-def _output(name: str, decision: str | None, reason: str) -> dict[str, Any] | None:
-    if name == "PreToolUse" and decision:
-        said: dict[str, Any] = {"permissionDecision": decision, "permissionDecisionReason": reason}
-    elif name == "PermissionRequest" and decision in ("allow", "deny"):
-        said = {"decision": {"behavior": decision}}
-        if decision == "deny":
-            said["decision"]["message"] = reason
-    else:
-        return None
-    return {"hookSpecificOutput": {"hookEventName": name, **said}}
+    def _seconds_left(self) -> float:
+        left = self._deadline - time.monotonic()
+        if left <= 0:
+            raise TimeoutError
+        return left

@@ -22,20 +22,21 @@ def daemon_command(places: Places) -> list[str]:
     return [sys.executable, "-EP", "-m", "shellgate.core.daemon", str(places.workspace), str(places.home)]
 
 
-def connect(places: Places) -> socket.socket:
+def connect(places: Places, seconds: float = START_SECONDS) -> socket.socket:
     """A connection to the tool socket."""
+    seconds = min(seconds, START_SECONDS)
     if connection := try_connect(places):
         return connection
     places.make()
     with open(places.state_file("start", ".lock"), "a", opener=open_private) as lock:
         began = time.monotonic()
         while not (connection := try_connect(places)):
-            if (waited := time.monotonic() - began) > START_SECONDS:
+            if (waited := time.monotonic() - began) > seconds:
                 raise Refusal(f"The daemon did not come up. Run `shellgate serve` in {places.workspace} to see why.")
             if is_running(places):  # it is starting or stopping, or somebody removed its sockets
                 ask_for_sockets(places)
             elif try_lock(lock.fileno()) or waited > TURN_SECONDS:
-                _start(places)
+                _start(places, seconds - waited)
                 continue
             time.sleep(_RETRY_SECONDS)
         return connection
@@ -84,7 +85,7 @@ def try_lock(file: int) -> bool:
     return False
 
 
-def _start(places: Places) -> None:
+def _start(places: Places, seconds: float) -> None:
     """The daemon closes its standard error once it listens, or first says there why it cannot."""
     import subprocess  # slow to import, and needed only here
 
@@ -96,7 +97,7 @@ def _start(places: Places) -> None:
             stderr=subprocess.PIPE,
             cwd="/",
             start_new_session=True,
-            timeout=START_SECONDS,
+            timeout=seconds,
             text=True,
             errors="replace",
         )

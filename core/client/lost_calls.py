@@ -22,16 +22,32 @@ def digest_of(arguments: object) -> tuple[str, str]:
 
 
 def reason_for(places: Places, arguments: object, sent_at: float) -> str:
-    """The next daemon may have moved the journal's calls to the list of interrupted ones by now."""
+    """NEVER_RAN if the records show that the call with these arguments never started, else MAY_HAVE_RUN."""
+    # The next daemon may be moving the journal's calls to the interrupted ones, so the journal is read first.
+    in_journal = _calls_in_journal(places)
+    calls = _interrupted_calls(places) | in_journal
+    _, digest = digest_of(arguments)
+    since = iso_time(sent_at - 0.01)
+    own = [call for call in calls.values() if call.get("argsDigest") == digest and call.get("startedAt", "") >= since]
+    if own and all(call.get("started") is False for call in own):
+        return NEVER_RAN
+    return MAY_HAVE_RUN
+
+
+def _calls_in_journal(places: Places) -> dict[str, dict[str, Any]]:
     calls: dict[str, dict[str, Any]] = {}
     with suppress(OSError), places.state_file("shutdown").open("rb") as journal:
         for line in journal:
             with suppress(ValueError, KeyError, TypeError):
-                calls.setdefault((entry := json.loads(line))["callId"], {}).update(entry)
-    with suppress(OSError, ValueError, KeyError, TypeError):
-        calls = {
-            call["callId"]: call for call in json.loads(places.state_file("interrupted").read_bytes())["calls"]
-        } | calls
-    digest, since = digest_of(arguments)[1], iso_time(sent_at - 0.01)
-    own = [call for call in calls.values() if call.get("argsDigest") == digest and call.get("startedAt", "") >= since]
-    return NEVER_RAN if own and all(call.get("started") is False for call in own) else MAY_HAVE_RUN
+                entry = json.loads(line)
+                call = calls.setdefault(entry["callId"], {})
+                call.update(entry)
+    return calls
+
+
+def _interrupted_calls(places: Places) -> dict[str, dict[str, Any]]:
+    try:
+        saved = json.loads(places.state_file("interrupted").read_bytes())
+        return {call["callId"]: call for call in saved["calls"]}
+    except (OSError, ValueError, KeyError, TypeError):
+        return {}

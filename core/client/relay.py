@@ -16,8 +16,7 @@ from typing import Any, BinaryIO
 
 from ..errors import Refusal
 from ..places import Places
-from . import launch, wire
-from .agents import GEMINI_ON_MCP
+from . import cancelling, launch, wire
 
 LAST_REPLIES_SECONDS = 1.0  # after the end of input, as with `echo ... | shellgate mcp`
 _REPLAYED_ID = "shellgate-replayed"
@@ -30,7 +29,7 @@ class Relay:
         self._places, self._output = places, output
         self._hello = wire.hello(os.urandom(8).hex(), None, max_chars, **options)
         self._handshake = b""
-        self._is_for_gemini = False
+        self._client_name = ""
         self._daemon: socket.socket | None = None
         self._open: dict[wire.RequestId, tuple[dict[str, Any], float]] = {}  # a request, and when it was sent
         self._lock, self._sending = threading.Condition(), threading.Lock()
@@ -66,13 +65,12 @@ class Relay:
             if request_id is not None and isinstance(method, str):
                 self._open[request_id] = message, time.time()
         if method == "initialize":
-            self._is_for_gemini = GEMINI_ON_MCP.encode() in line
+            with suppress(LookupError, TypeError):
+                self._client_name = str(message["params"]["clientInfo"]["name"])
         with suppress(OSError), self._sending:  # the reading thread answers for a daemon that is gone
             daemon.sendall(line)
-        if self._is_for_gemini and method == "tools/call" and isinstance(message.get("params"), dict):
-            from .agents import escapes
-
-            escapes.watch(message, lambda: request_id in self._open, self._forward)
+        if method == "tools/call" and isinstance(message.get("params"), dict):
+            cancelling.watch(self._client_name, message, lambda: request_id in self._open, self._forward)
 
     def _connect(self) -> socket.socket:
         daemon = launch.connect(self._places)

@@ -7,17 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from .. import __version__
-from ..errors import Refusal
 
 MAX_MESSAGE_BYTES = 16 << 20
 HELLO = "shellgate/hello"  # a notification that says which client the connection belongs to
-HOOK = "shellgate/hook"  # a request for a decision on a command that the client would run itself
-BEFORE, AFTER = "shellgate/before", "shellgate/after"  # the hooks of `setup`, around a client's own command or edit
-EXEC = "shellgate/exec"  # the only request on its connection; frames follow
-RECEIVED = "shellgate/received"  # a notification that comes at once for that, since its answer may wait on a card
-HOOK_WAIT_SECONDS, MAX_HOOK_WAIT_SECONDS = 540, 3600  # Claude Code gives a hook 600 by default
 PARSE_ERROR, INVALID_REQUEST, INVALID_PARAMS, INTERNAL_ERROR = -32700, -32600, -32602, -32603
-METHOD_NOT_FOUND = -32601
 TURNED_AWAY = -31000  # the only line on a connection that the daemon has no room for; nothing sent on it was read
 EDGE_BYTES = 256
 
@@ -70,23 +63,12 @@ def decoded_start_folder(sent: str) -> str:
     return folder
 
 
-def as_text(value: Any) -> Any:
-    """With a question mark for each byte that is not UTF-8."""
-    if isinstance(value, dict):
-        return {key: as_text(inner) for key, inner in value.items()}
-    if isinstance(value, list):
-        return [*map(as_text, value)]
-    return value.encode(errors="replace").decode() if isinstance(value, str) else value
-
-
-def result_of(reply: dict[str, Any]) -> dict[str, Any]:
-    """Of a request that a daemon of an earlier release does not know."""
-    if "error" not in reply:
-        return dict(reply["result"])
-    is_old = reply["error"]["code"] == METHOD_NOT_FOUND
-    raise Refusal(
-        "The daemon is older than this program. Run `shellgate restart`." if is_old else reply["error"]["message"]
-    )
+def reason_in(line: bytes) -> str:
+    """Why a daemon has answered a hook or a runner in JSON."""
+    error = json.loads(line)["error"]
+    if error["code"] == TURNED_AWAY:
+        return str(error["message"])
+    return "The daemon is older than this program. Run `shellgate restart`."
 
 
 def error(request_id: RequestId | None, code: int, message: str) -> bytes:

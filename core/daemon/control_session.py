@@ -23,7 +23,7 @@ class ControlSession:
     ) -> None:
         self._views, self._decisions, self._start_task = service.views, service.decisions, service.start_task
         self._gateway, self._stop = gateway, stop
-        self._timeline, self._past, self._hiding = service.timeline, service.looking_back, service.hiding
+        self._timeline, self._past, self._hiding = service.timeline, service.history_requests, service.hiding
         self._agents, self._agent_views, self._supervising = service.agents, service.agent_views, service.supervising
         self._changes = service.changes
         self._steering = Steering(

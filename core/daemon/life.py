@@ -29,7 +29,6 @@ from ..shells import saved
 from .chores import all_chores
 from .control_server import ControlServer
 from .control_session import ControlSession
-from .exec_session import ExecServer
 from .listener import Listener
 from .lock import Lock
 from .tool_server import ToolServer
@@ -45,7 +44,7 @@ def serve(
     on_ready: Callable[[], None],
     *,
     log_to_stderr: bool,
-    for_clients: Environments | None = None,
+    for_clients: Environments,
 ) -> None:
     changes = Changes()
     daemon_log = DaemonLog(places, changes, echo=log_to_stderr)
@@ -58,8 +57,7 @@ def serve(
 
     async def run() -> None:
         async with Tasks() as tasks:
-            daemon = Daemon(places, lock, environment, changes, daemon_log.feed, Children(), tasks.start)
-            daemon.service.host.for_clients = for_clients
+            daemon = Daemon(places, lock, environment, for_clients, changes, daemon_log.feed, Children(), tasks.start)
             await daemon.run(on_ready)
 
     try:
@@ -78,6 +76,7 @@ class Daemon:
         places: Places,
         lock: Lock,
         environment: dict[str, str],
+        for_clients: Environments,
         changes: Changes,
         log_feed: Feed,
         children: Children,
@@ -87,7 +86,7 @@ class Daemon:
         self.stop_reason: asyncio.Future[str] = asyncio.Future()
         self.upkeep = upkeep = Upkeep(places, lock, self._make_way)
         self.service = service = Service(
-            places, environment, changes, log_feed, children, start_task, upkeep.restore, upkeep.check
+            places, environment, for_clients, changes, log_feed, children, start_task, upkeep.restore, upkeep.check
         )
         upkeep.keep(places.state_file("shutdown"), service.journal.rewrite)
         upkeep.keep(places.state_file("shells"), service.pool.roster.save)
@@ -114,9 +113,7 @@ class Daemon:
             hooks=service.hooks,
             presence=service.presence,
             restore_files=self.upkeep.restore,
-            own_tools=service.own_tools,
             on_start=service.agreement.note_start,
-            execs=ExecServer(service.pipeline, service.own_tools, service.presence, service.context),
         )
         listeners = self._listen(tools, gateway)
         chores = all_chores(service=service, is_live=self.is_live, stop=self.stop)

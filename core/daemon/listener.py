@@ -34,7 +34,7 @@ class Listener:
         handler: Handler,
         refusal: Callable[[str], bytes],
         spare_descriptors: int,
-        start_task: StartTask = asyncio.create_task,
+        start_task: StartTask,
     ) -> None:
         """`refusal` gives the line for a connection that there is no room for."""
         self._places, self._path, self._name, self._handler = places, path, str(path), handler

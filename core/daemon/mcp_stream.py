@@ -24,10 +24,14 @@ _MESSAGES: TypeAdapter[JSONRPCMessage] = TypeAdapter(Annotated[JSONRPCMessage, F
 
 class Incoming(Source):
     def __init__(
-        self, reader: asyncio.StreamReader, outgoing: Outgoing, on_hello: Callable[[dict[str, Any]], None]
+        self,
+        reader: asyncio.StreamReader,
+        outgoing: Outgoing,
+        on_hello: Callable[[dict[str, Any]], None],
+        first_line: bytes | TooLong,
     ) -> None:
         self._reader, self._outgoing, self._on_hello = reader, outgoing, on_hello
-        self.exec_request: JSONRPCRequest | None = None  # what follows one is no MCP
+        self._read_ahead = [first_line]
 
     async def receive(self) -> SessionMessage:
         while True:
@@ -41,9 +45,6 @@ class Incoming(Source):
                 continue
             if isinstance(message, JSONRPCNotification) and message.method == wire.HELLO:
                 self._on_hello(message.params or {})
-            elif isinstance(message, JSONRPCRequest) and message.method == wire.EXEC:
-                self.exec_request = message
-                raise anyio.EndOfStream
             elif isinstance(message, JSONRPCRequest) and _is_misshapen_call(message):
                 advice = "tools/call takes `name`, a string, and `arguments`, a JSON object. Nothing ran."
                 await self._outgoing.send_line(wire.error(message.id, wire.INVALID_PARAMS, advice))
@@ -52,7 +53,10 @@ class Incoming(Source):
 
     async def _line(self) -> bytes:
         try:
-            if line := await read_line(self._reader):
+            line = self._read_ahead.pop() if self._read_ahead else await read_line(self._reader)
+            if isinstance(line, TooLong):
+                raise line
+            if line:
                 return line
         except TooLong as skipped:
             await self._outgoing.send_line(wire.too_long(*skipped.args))

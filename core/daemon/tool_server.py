@@ -2,19 +2,20 @@
 
 import asyncio
 import secrets
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack, suppress
 from dataclasses import replace
-from typing import Any, Literal, NoReturn, TypeVar
+from typing import Any, Literal, NoReturn
 
 from mcp.server.connection import Connection
 from mcp.server.subscriptions import InMemorySubscriptionBus, ToolsListChanged
-from mcp_types import JSONRPCRequest, NotificationParams, RequestParams
+from mcp_types import NotificationParams
 from pydantic import BaseModel, Field, ValidationError
 
 from ..agents.presence import Presence
 from ..calls.call import Progress
-from ..client import wire
+from ..client import frames, wire
+from ..hooks.server import HookServer
 from ..loop.mcp_streams import Outgoing
 from ..loop.sockets import write_if_open
 from ..mcp_server import client_limits
@@ -22,16 +23,11 @@ from ..mcp_server.server import McpServer, Request
 from ..policy.zones import MAX_PATH_CHARS
 from ..processes.callers import PEER_PID
 from ..processes.identity import Client, label
-from ..service.hooks import HookEvent, Hooks
-from ..service.own_tools import After, Before, OwnTools
 from ..wording.advice import UNLISTED
 from ..wording.text import visible
 from .dispatch import Dispatcher
-from .exec_session import ExecServer
-from .listener import peer
+from .listener import TooLong, peer, read_line
 from .mcp_stream import Incoming
-
-_Params = TypeVar("_Params", bound=RequestParams)
 
 
 class _Hello(BaseModel):
@@ -49,15 +45,13 @@ class ToolServer:
         self,
         *,
         mcp: McpServer,
-        hooks: Hooks,
+        hooks: HookServer,
         presence: Presence,
         restore_files: Callable[[], None],
-        own_tools: OwnTools,
-        execs: ExecServer,
         on_start: Callable[[Mapping[str, str]], None],
     ) -> None:
         self._mcp, self._hooks, self._presence, self._restore_files = mcp, hooks, presence, restore_files
-        self._own_tools, self._execs, self._on_start = own_tools, execs, on_start
+        self._on_start = on_start
         self._connections: set[_Connection] = set()
 
     @staticmethod
@@ -67,17 +61,21 @@ class ToolServer:
     async def serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         self._restore_files()
         PEER_PID.set(peer(writer)[0])
-        self._connections.add(connection := _Connection(self._mcp, self._presence, writer, self._on_start))
-        connection.answers(wire.HOOK, HookEvent, self._hooks.answer)
-        connection.answers(wire.BEFORE, Before, self._own_tools.before)
-        connection.answers(wire.AFTER, After, self._own_tools.after)
+        first_line: bytes | TooLong
         try:
-            exec_request = await connection.serve(reader)
+            first_line = await read_line(reader)
+        except TooLong as skipped:
+            first_line = skipped
+        if first_line == frames.GREETING:
+            await self._hooks.serve(reader, writer)
+            return
+        connection = _Connection(self._mcp, self._presence, writer, self._on_start)
+        self._connections.add(connection)
+        try:
+            await connection.serve(reader, first_line)
         finally:
             self._connections.remove(connection)
             connection.leave()
-        if exec_request:
-            await self._execs.serve(exec_request, reader, writer)
 
     async def announce_tool_changes(self) -> None:
         """Runs for ever."""
@@ -105,15 +103,11 @@ class _Connection:
         self._server = mcp.build(_never, self._subscriptions, lambda: self._client.terminal_only)
         self._server.add_notification_handler("notifications/initialized", NotificationParams, self._on_initialized)
 
-    def answers(self, method: str, kind: type[_Params], answer: Callable[[_Params], Awaitable[dict[str, Any]]]) -> None:
-        self._server.add_request_handler(method, kind, lambda _, params: answer(params))
-
-    async def serve(self, reader: asyncio.StreamReader) -> JSONRPCRequest | None:
-        """Until the client has gone, or turns out to be an `exec`."""
+    async def serve(self, reader: asyncio.StreamReader, first_line: bytes | TooLong) -> None:
+        """Until the client has gone."""
         outgoing = Outgoing(self._writer)
-        incoming = Incoming(reader, outgoing, self._on_hello)
+        incoming = Incoming(reader, outgoing, self._on_hello, first_line)
         await Dispatcher(self._server, outgoing, self._call_tool).run(incoming)
-        return incoming.exec_request
 
     async def tools_changed(self) -> None:
         if self._shook_hands:

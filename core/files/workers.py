@@ -8,13 +8,11 @@ import asyncio
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from pathlib import Path
 from typing import TypeVar
 from weakref import WeakValueDictionary
 
 from . import jobs
-from .history import Edit, History
-from .seen_versions import Sightings
+from .seen_versions import SeenVersions
 
 READING_THREADS = 16
 SEARCHING_THREADS = 8
@@ -22,14 +20,13 @@ EDITING_THREADS = 32
 Outcome = TypeVar("Outcome")
 
 
-class Desk:
-    def __init__(self, undo_folder: Path) -> None:
-        self.history = History(undo_folder)
-        self.sightings = Sightings()
+class FileWorkers:
+    def __init__(self) -> None:
+        self.seen = SeenVersions()
         self._readers = ThreadPoolExecutor(READING_THREADS, "read")
         self._searchers = ThreadPoolExecutor(SEARCHING_THREADS, "search")
         self._editors = ThreadPoolExecutor(EDITING_THREADS, "edit")
-        self._turns: WeakValueDictionary[str | None, asyncio.Lock] = WeakValueDictionary()
+        self._turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
     async def read(self, job: Callable[[], Outcome]) -> Outcome:
         return await _run(self._readers, jobs.Job(), job)
@@ -37,15 +34,11 @@ class Desk:
     async def search(self, job: Callable[[], Outcome]) -> Outcome:
         return await _run(self._searchers, jobs.Job(), job)
 
-    async def edit(self, job: Callable[[], Outcome], path: str | None = None) -> Outcome:
-        """After the jobs that were given for the same `path`, so that each sees the one before."""
-        async with self._turns.setdefault(path, asyncio.Lock()):
+    async def edit(self, job: Callable[[], Outcome], path: str) -> Outcome:
+        """Runs after the jobs that were given for the same `path`, so that each sees the one before."""
+        turn = self._turns.setdefault(path, asyncio.Lock())
+        async with turn:
             return await _run(self._editors, jobs.Job(jobs.EDIT_WORK_SECONDS), job)
-
-    async def undo(self, call_id: str | None) -> Edit:
-        """That call's edit, else the one that is the newest now."""
-        edit = self.history.find(call_id)
-        return await self.edit(lambda: self.history.undo(edit.call_id), edit.path)
 
 
 async def _run(threads: ThreadPoolExecutor, job: jobs.Job, work: Callable[[], Outcome]) -> Outcome:

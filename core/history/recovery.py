@@ -5,8 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from ..files import disk
-from ..files.history import History as StoredEdits
-from . import states
+from . import states, stored_edits
 from .states import UNKNOWN_MODE, Change, State
 from .store import Facts, Store
 
@@ -31,10 +30,9 @@ def close_open_steps(store: Store, workspace: Path) -> None:
 
 def take_in_edits(store: Store, folder: Path, workspace: Path) -> None:
     """Each file goes once its edit is safely in the store. One that is damaged stays until it expires."""
-    stored = StoredEdits(folder)
-    stored.recover()
-    for edit in reversed(stored.edits):
-        old = (file := folder / f"{edit.call_id}.undo").read_bytes().partition(b"\n")[2]
+    for edit in reversed(stored_edits.recover(folder)):
+        file = edit.file_in(folder)
+        old = file.read_bytes().partition(b"\n")[2]
         if len(old) != (edit.size or 0):
             continue
         if not store.step(edit.call_id):

@@ -7,7 +7,7 @@ from .timers import Timer
 
 
 class Changes:
-    """`announce` costs next to nothing while nobody listens, so it can sit on the hot path."""
+    """A signal that something has changed. `announce` costs next to nothing while nobody listens."""
 
     def __init__(self) -> None:
         self.listeners: set[Callable[[], None]] = set()

@@ -15,7 +15,7 @@ from .sockets import write_if_open
 
 class Stream:
     async def aclose(self) -> None:
-        """Whoever opened the socket closes it."""
+        """Does nothing: whoever opened the socket closes it."""
 
     async def __aenter__(self) -> Self:
         return self
@@ -47,7 +47,7 @@ class Outgoing(Stream):
         write_if_open(self._writer, line)
 
     async def until_read(self) -> None:
-        """A client that does not read its replies is not read from either."""
+        """Waits until the client has room for more. So one that does not read its replies is not read from either."""
         with suppress(ConnectionError):
             await self._writer.drain()
 
@@ -55,7 +55,7 @@ class Outgoing(Stream):
 class Source(Stream, ABC):
     @abstractmethod
     async def receive(self) -> SessionMessage:
-        """Raises `anyio.EndOfStream` at the end."""
+        """The next message. Raises `anyio.EndOfStream` at the end."""
 
     def __aiter__(self) -> Self:
         return self

@@ -4,6 +4,6 @@ import asyncio
 
 
 def write_if_open(writer: asyncio.StreamWriter, data: bytes) -> None:
-    """uvloop raises for a closed connection, where asyncio drops the data. Its reader learns of the end anyway."""
+    """Writes, or drops the data if the connection is closed, where uvloop would raise. Its reader sees the end."""
     if not writer.is_closing():
         writer.write(data)

@@ -1,4 +1,4 @@
-"""Every task has an owner, and ends with it."""
+"""Background tasks. Each has an owner, and ends with it."""
 
 import asyncio
 import logging
@@ -7,7 +7,8 @@ from typing import Any, Self
 
 from ..errors import Refusal
 
-FIRST_RETRY_SECONDS, LAST_RETRY_SECONDS = 1.0, 60.0
+FIRST_RETRY_SECONDS = 1.0
+LAST_RETRY_SECONDS = 60.0
 
 Job = Coroutine[Any, Any, Any]
 StartTask = Callable[[Job], asyncio.Task[Any]]  # all that a part needs of its owner
@@ -28,14 +29,14 @@ class Tasks:
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        """The block's own exception goes on as it is, and not wrapped in a group."""
+        """Cancels the tasks. The block's own exception goes on as it is, and not wrapped in a group."""
         self._ending = True
         for task in self._running:
             task.cancel()
         await self._group.__aexit__(None, None, None)
 
     def start(self, job: Job) -> asyncio.Task[Any]:
-        task = self._group.create_task(_alone(job))
+        task = self._group.create_task(_logging_failure(job))
         self._running[task] = job
         task.add_done_callback(self._forget)
         if self._ending:
@@ -43,10 +44,11 @@ class Tasks:
         return task
 
     def _forget(self, task: asyncio.Task[Any]) -> None:
-        self._running.pop(task).close()  # it may have been cancelled before its first step
+        job = self._running.pop(task)
+        job.close()  # it may have been cancelled before its first step
 
 
-async def _alone(job: Job) -> Any:
+async def _logging_failure(job: Job) -> Any:
     try:
         return await job
     except Refusal as refusal:
@@ -56,7 +58,7 @@ async def _alone(job: Job) -> Any:
 
 
 async def keep_doing(chore: Chore) -> None:
-    """A chore that fails is logged and begun again, since its cause may pass."""
+    """Runs a chore to its end. If it fails, that is logged and it begins again, since the cause may pass."""
     pause = FIRST_RETRY_SECONDS
     while True:
         try:

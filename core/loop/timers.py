@@ -16,7 +16,8 @@ CATCH_UP_SECONDS = 1.0  # at most, and never longer than the timer was late
 
 class Timer:
     def __init__(self, seconds: float, on_time: Callable[[], object]) -> None:
-        self._loop, self._on_time = asyncio.get_running_loop(), on_time
+        self._loop = asyncio.get_running_loop()
+        self._on_time = on_time
         self._due = time.monotonic() + max(seconds, 0)
         self._handle = self._loop.call_later(max(seconds, 0), self._when_due)
 
@@ -24,7 +25,8 @@ class Timer:
         self._handle.cancel()
 
     def _when_due(self) -> None:
-        if (late := time.monotonic() - self._due) < 0:  # uvloop rounds to milliseconds
+        late = time.monotonic() - self._due
+        if late < 0:  # uvloop rounds to milliseconds
             self._handle = self._loop.call_later(max(-late, TICK_SECONDS), self._when_due)
         elif late > LATE_SECONDS:
             self._handle = self._loop.call_later(min(late, CATCH_UP_SECONDS), self._on_time)

@@ -3,15 +3,13 @@
 from dataclasses import replace
 from typing import Any
 
+from .. import adapters
 from ..calls.result import OwnReply
 from ..processes.identity import Client
 from ..tools import catalogue
 
-# By `clientInfo.name`. These show the model only `structuredContent` if there is one, which lacks the advice.
-TEXT_ONLY = ("claude-code", "codex-mcp-client", "codex")
-MAX_LINES = {"opencode": 1900}  # it keeps a result's first 2,000
 NOTE_LINES = 50
-SCHEDULING_ARGUMENT = "wait_for_previous"  # Gemini CLI has the model add it to any call
+CLIENTS_OWN_ARGUMENTS = frozenset(name for adapter in adapters.ALL for name in adapter.own_arguments)
 
 TERMINAL_INSTRUCTIONS = (
     "Terminals for what your own shell tool cannot do: servers, watchers, REPLs, debuggers and anything that asks "
@@ -46,18 +44,19 @@ NOT_FOR_TERMINAL = frozenset(catalogue.TOOLS) - {*TERMINAL_TOOLS}
 
 def with_habits(client: Client) -> Client:
     """What its name tells, unless a flag of `shellgate mcp` has said otherwise."""
-    is_text_only = client.name in TEXT_ONLY if client.text_only is None else client.text_only
-    return replace(client, text_only=is_text_only, max_lines=MAX_LINES.get(client.name))
+    adapter = adapters.by_mcp_name(client.name)
+    is_text_only = bool(adapter and adapter.reads_text_only) if client.text_only is None else client.text_only
+    return replace(client, text_only=is_text_only, max_lines=adapter.max_result_lines if adapter else None)
 
 
 def terminal_tools(tools: list[dict[str, Any]]) -> list[dict[str, Any]]:
     return [{**tool, "description": TERMINAL_TOOLS[tool["name"]]} for tool in tools if tool["name"] in TERMINAL_TOOLS]
 
 
-def without_scheduling(arguments: dict[str, Any], mounted_schema: dict[str, Any] | None) -> dict[str, Any]:
+def without_clients_own(arguments: dict[str, Any], mounted_schema: dict[str, Any] | None) -> dict[str, Any]:
     """Unless another server's tool has such an argument of its own."""
-    is_own = SCHEDULING_ARGUMENT in (mounted_schema or {}).get("properties", ())
-    return {name: value for name, value in arguments.items() if is_own or name != SCHEDULING_ARGUMENT}
+    dropped = CLIENTS_OWN_ARGUMENTS.difference((mounted_schema or {}).get("properties", ()))
+    return {name: value for name, value in arguments.items() if name not in dropped}
 
 
 def fitted(reply: OwnReply, client: Client) -> OwnReply:

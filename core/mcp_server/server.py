@@ -72,8 +72,8 @@ class McpServer:
         self, client: Client, name: str, arguments: dict[str, Any] | None, progress: Progress, version: str
     ) -> dict[str, Any]:
         """A call's result as it goes on the wire. That of a mounted server is fitted to the client's version."""
-        if arguments and client_limits.SCHEDULING_ARGUMENT in arguments:
-            arguments = client_limits.without_scheduling(arguments, self.tools.mounted_schema(name))
+        if arguments and client_limits.CLIENTS_OWN_ARGUMENTS.intersection(arguments):
+            arguments = client_limits.without_clients_own(arguments, self.tools.mounted_schema(name))
         result = await self._pipeline.call(client, name, arguments or {}, progress)
         if isinstance(result, OwnReply):
             return client_limits.fitted(result, client)

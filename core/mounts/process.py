@@ -42,7 +42,7 @@ class ServerProcess:
         mark: int,
         children: Children,
         on_end: Callable[[str], object],
-        start_task: StartTask = asyncio.create_task,
+        start_task: StartTask,
     ) -> None:
         self._argv, self._cwd, self._mark, self._children, self._on_end = argv, cwd, mark, children, on_end
         self._environment = {**environment, MARK_VARIABLE: str(mark)}

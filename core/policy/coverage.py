@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from itertools import chain
 from typing import NamedTuple
 
+from .. import adapters
 from .git import Git
 from .inline import language_of
 from .reading.budget import Budget
@@ -31,7 +32,7 @@ _WIDENS = re.compile(
 _SUBCOMMAND = re.compile(r"[a-z][a-z0-9:-]*")
 _HAVE_SUBCOMMANDS = word_set(
     "git npm pnpm yarn bun cargo go docker podman kubectl helm gh glab terraform uv pip pip3 poetry make gem twine "
-    "apt apt-get brew dotnet mvn gradle aws systemctl shellgate claude codex gemini"
+    "apt apt-get brew dotnet mvn gradle aws systemctl shellgate " + " ".join(adapters.PROGRAMS)
 )
 _HAVE_TWO_SUBCOMMANDS = {
     "git stash",

@@ -4,11 +4,13 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from .. import adapters
 from .files import COPIERS_VALUED
-from .reading.effects import join
+from .reading.nested_commands import find_roots, found_by
 from .reading.options import Options
 from .reading.parts import UNKNOWN, UNKNOWN_NAME, Run
-from .reading.wrappers import RAISE_PRIVILEGES, find_roots, found_by
+from .reading.shell_state import join
+from .reading.wrappers import RAISE_PRIVILEGES
 from .verdict import Level, Reach, Removal, Risk
 from .zones import Zones
 
@@ -26,7 +28,7 @@ class Rule(NamedTuple):
 
 
 _LOOSENS = "would loosen shellgate's gate, which only a person may do"
-_AGENT_CLIENTS = "claude codex gemini opencode"
+_AGENT_CLIENTS = " ".join(adapters.PROGRAMS)
 RULES = (
     Rule("mkfs mke2fs mkswap mkdosfs mkntfs newfs", "makes a file system", level=Level.BLOCKED),
     Rule("diskutil", "erases a disk", "erase.*|zeroDisk|partitionDisk", level=Level.BLOCKED),

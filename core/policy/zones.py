@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
 from itertools import islice
 
-from ..client.agents import folders
+from .. import adapters
 from ..places import Places
 from .reading.budget import LISTED_ITEMS, SEARCHED_CHARS, spend_many
 from .reading.parts import UNKNOWN
@@ -28,26 +28,16 @@ _SECRET = re.compile(
       | \.(netrc|pgpass|pypirc|git-credentials|vault-token|my\.cnf) | credentials\.(json|toml)
       | \.?secrets\.(json|ya?ml|toml)
       | \.(ssh|aws|gnupg|azure|kube|password-store)(/.*)? | \.config/(gcloud|gh|op)(/.*)? | \.docker/config\.json
-      | \.(cargo|gem)/credentials | \.claude/\.credentials\.json | \.codex/auth\.json | \.gemini/oauth_creds\.json
+      | \.(cargo|gem)/credentials | CLIENT_KEYS
       | Library/Keychains(/.*)? | \.local/share/keyrings(/.*)?
       | etc/(g?shadow-?|sudoers|ssh/ssh_host_[^/]*_key) | proc/.+/environ
-    )\Z""",
+    )\Z""".replace("CLIENT_KEYS", "|".join(map(re.escape, adapters.KEY_FILES))),
     re.VERBOSE | re.IGNORECASE | re.DOTALL,
 )
 _NOT_SECRET = re.compile(
     r"(\.(example|sample|template|dist|defaults|pub)|/(example|sample)\.env|/known_hosts|(cert|chain|ca)\.pem)\Z"
 )
-_CLIENT_SETTINGS = re.compile(
-    r"""/(
-        \.mcp\.json | \.claude\.json | \.claude(/settings[^/]*\.json|/hooks(/.*)?)?
-      | \.codex(/config\.toml|/hooks\.json|/rules(/.*)?)?
-      | opencode\.jsonc? | \.(config/)?opencode/plugins?(/.*)?
-      | \.cursor(/(mcp|cli|hooks)\.json)? | \.vscode/(mcp|settings)\.json
-      | \.gemini(/settings\.json|/\.env|/policies(/.*)?)?
-      | claude_desktop_config\.json
-    )\Z""",
-    re.VERBOSE | re.IGNORECASE,
-)
+_CLIENT_SETTINGS = re.compile(rf"/({'|'.join(adapters.SETTINGS_FILES)})\Z", re.IGNORECASE)
 _GIT_OWN = re.compile(r"/\.git(/(?!info/exclude\Z|.*\.lock\Z).*)?\Z", re.IGNORECASE)
 _START_UP = re.compile(r"\.(bashrc|bash_profile|profile|zshrc|zshenv|zprofile|gitconfig|ssh/.*)")
 _DISK = re.compile(r"/dev/((s|h|v|xv)d[a-z]|nvme\d|mmcblk\d|r?disk|md\d|dm-\d|loop\d|nbd\d|mapper/|root\Z|k?mem\Z)")
@@ -64,7 +54,7 @@ class Zones:
         moved: Iterable[tuple[str, str]] = (),
     ) -> None:
         """`moved` has the clients' folders that other environments have moved, each with its usual name."""
-        all_moved = (*folders.moved(environment).items(), *moved)
+        all_moved = (*adapters.moved_folders(environment).items(), *moved)
         self._moved = {os.path.realpath(folder): usual for folder, usual in all_moved}
         home, temp = environment.get("HOME") or os.path.expanduser("~"), environment.get("TMPDIR")
         self.workspace, self.home = str(places.workspace), os.path.realpath(home)

@@ -8,10 +8,13 @@ from typing import NamedTuple
 
 import psutil
 
+from .. import adapters
+
 PEER_PID: ContextVar[int | None] = ContextVar("peer_pid", default=None)  # of the connection that is being served
 MAX_DEPTH = 12
-_IN_BETWEEN = re.compile(r"(?:ba|da|z|k|fi)?sh|env|timeout|nohup|setsid|bwrap|uvx?|pipx|shellgate|codex-linux-san.*")
-_CLIENTS = re.compile(r"(?:claude|codex|gemini|\.?opencode)(?:\.js|\.exe)?")
+_HELPERS = "".join(f"|{name}.*" for adapter in adapters.ALL for name in adapter.helper_programs)
+_IN_BETWEEN = re.compile(rf"(?:ba|da|z|k|fi)?sh|env|timeout|nohup|setsid|bwrap|uvx?|pipx|shellgate{_HELPERS}")
+_CLIENTS = re.compile(rf"\.?(?:{'|'.join(adapters.PROGRAMS)})(?:\.js|\.exe)?")
 
 
 class Caller(NamedTuple):

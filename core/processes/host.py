@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from ..client.agents import folders
+from .. import adapters
 from ..errors import Refusal
 from ..loop.changes import Changes
 from ..loop.tasks import StartTask
@@ -35,10 +35,10 @@ class CommandHost:
     environment: dict[str, str]
     children: Children
     outputs: OutputFolder
-    changes: Changes = field(default_factory=Changes)  # anything that a dashboard lists
-    start_task: StartTask = asyncio.create_task
+    changes: Changes  # anything that a dashboard lists
+    start_task: StartTask
+    for_clients: Environments
     _derived: tuple[Settings, Zones, Bounds | None] | None = None
-    for_clients: Environments | None = None  # None: `environment` serves for both
     _moved: dict[str, str] = field(default_factory=dict)  # clients' folders, each with its usual name
 
     @cached_property
@@ -70,12 +70,12 @@ class CommandHost:
 
     def environment_of(self, client: Client) -> Mapping[str, str]:
         """What that client's commands start with."""
-        login, plain = self.for_clients or (self.environment, self.environment)
+        login, plain = self.for_clients
         return plain if client.environment is None else complete(client.environment, login)
 
     def notice_folders_of(self, client: Client) -> None:
         """A client may keep its settings and keys elsewhere than the daemon's environment says. That only tightens."""
-        moved = folders.moved(client.environment or {})
+        moved = adapters.moved_folders(client.environment or {})
         if not moved.items() <= self._moved.items() and len(self._moved) < MAX_MOVED_FOLDERS:
             self._moved = moved | self._moved
             self._derived = None

@@ -20,7 +20,7 @@ ECHO_BYTES = 256  # what a pipe or terminal that is ready takes without waiting
 
 
 class DaemonLog(logging.Handler):
-    def __init__(self, places: Places, changes: Changes, *, echo: bool = False) -> None:
+    def __init__(self, places: Places, changes: Changes, *, echo: bool) -> None:
         super().__init__()
         self.feed = Feed(changes)
         self._files, self._echo = gateway_files(places.logs), echo

@@ -1,5 +1,7 @@
 """The front: the process that the caller started, and whose end it takes for the shell's."""
 
+from __future__ import annotations
+
 import os
 import resource
 import select
@@ -8,19 +10,20 @@ import socket
 import termios
 import tty
 from contextlib import suppress
-from typing import Any, NoReturn
 
 from .pump import LOOK_SECONDS, READ_BYTES, SUSPENDED, Pump
 from .streams import Streams, is_in_foreground
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any, NoReturn
 
 # Not SIGPIPE, which passing one on would itself raise once the pump has gone.
 _NAMES = "HUP INT QUIT TERM USR1 USR2 ALRM ABRT CONT WINCH VTALRM PROF"
 _PASSED_ON = [signal.Signals[f"SIG{name}"] for name in _NAMES.split()]
 
 
-def run(
-    argv: list[str], mark: int, streams: Streams, daemon: socket.socket, secrets: dict[str, str] | None = None
-) -> NoReturn:
+def run(argv: list[str], mark: int, streams: Streams, daemon: socket.socket, secrets: bytes) -> NoReturn:
     mask = signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
     to_pump, to_front = socket.socketpair()
     modes = termios.tcgetattr(0) if streams.stands_in else None
@@ -28,7 +31,7 @@ def run(
         _make_raw()  # before any output, which the command's terminal has already prepared
     if not os.fork():
         try:
-            Pump(streams, to_front, daemon, secrets or {}).run(argv, mark, mask)
+            Pump(streams, to_front, daemon, secrets).run(argv, mark, mask)
         finally:
             os._exit(0)
     daemon.close()
@@ -61,8 +64,10 @@ def _pass_signals_to(pump: socket.socket, streams: Streams) -> None:
 
 def _next_word(pump: socket.socket, streams: Streams) -> bytes:
     """Meanwhile what is typed at the caller's terminal goes to the command's. Empty if the pump was killed."""
-    word, typed = b"", b""
-    keyboard, terminal = ([0], [streams.master]) if streams.stands_in and streams.master is not None else ([], [])
+    word = b""
+    typed = b""
+    terminal = [streams.master] if streams.stands_in and streams.master is not None else []
+    keyboard = [0] if terminal else []
     while not word.endswith(b"\n"):
         is_behind = bool(keyboard) and not is_in_foreground()  # after `bg`, until `fg`
         sources = [pump.fileno(), *([] if typed or is_behind else keyboard)]

@@ -1,14 +1,20 @@
 """The shell that is to run."""
 
+from __future__ import annotations
+
 import os
 import resource
 import signal
 from contextlib import suppress
-from typing import NoReturn
 
 from . import inherited
 
-NOT_FOUND, NOT_RUNNABLE = 127, 126
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import NoReturn
+
+NOT_FOUND = 127
+NOT_RUNNABLE = 126
 
 
 def become(argv: list[str], mark: int | None = None) -> NoReturn:

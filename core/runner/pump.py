@@ -7,7 +7,6 @@ another session, and what a terminal would send to a whole group goes to its gro
 
 import errno
 import fcntl
-import json
 import os
 import select
 import signal
@@ -18,8 +17,8 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 
 from ..client import frames
-from ..output.sieve import MIN_PART_BYTES, Sieve, Table
 from . import program
+from .masking import Masker, Secrets
 from .side_copy import SideCopy
 from .streams import Streams
 
@@ -28,16 +27,17 @@ LAST_BYTES = 1 << 20  # a pipe holds no more; what follows after the exit comes 
 RECORD_SECONDS = 0.25  # the caller waits this long at most for the daemon to record the end
 LATE_RECORD_SECONDS = 600.0  # and the pump this long
 LOOK_SECONDS = 0.1  # between looks at the terminal's modes
-SHORT_HOLD_SECONDS, LONG_HOLD_SECONDS = 0.03, 1.0  # for output that may be the start of a secret; or most likely is
 SUSPENDED = b"suspended"
 _FOR_A_GROUP = {signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM, signal.SIGCONT, signal.SIGWINCH}
 
 
 class Pump:
-    def __init__(self, streams: Streams, front: socket.socket, daemon: socket.socket, secrets: dict[str, str]) -> None:
-        self._secrets: Table | None = None
-        self._hide(secrets)
-        self._streams, self._front, self._copy = streams, front, SideCopy(daemon)
+    def __init__(self, streams: Streams, front: socket.socket, daemon: socket.socket, secrets: bytes) -> None:
+        self._secrets = Secrets()
+        self._secrets.add(secrets)
+        self._streams = streams
+        self._front = front
+        self._copy = SideCopy(daemon)
         self._has_ended = self._was_stopped = False
         self._lost_output: str | None = None
         self._end_seen, self._end_said = os.pipe()
@@ -87,8 +87,11 @@ class Pump:
                 os.close(descriptor)
 
     def _wait(self) -> int:
-        while os.WIFSTOPPED(status := os.waitpid(self._pid, os.WUNTRACED if self._streams.stands_in else 0)[1]):
+        options = os.WUNTRACED if self._streams.stands_in else 0
+        _, status = os.waitpid(self._pid, options)
+        while os.WIFSTOPPED(status):
             self._tell_front(SUSPENDED)
+            _, status = os.waitpid(self._pid, options)
         self._has_ended = True
         return os.waitstatus_to_exitcode(status)
 
@@ -117,24 +120,33 @@ class Pump:
 
     def _pass_on(self, source: int, sink: int | None) -> None:
         """Until the source ends, or nobody reads the sink. The command then finds its own end broken, as it would."""
-        drained, is_terminal = self._drained[source], source == self._streams.master
-        poll, left, was_secret = select.poll(), LAST_BYTES, False
-        sieve = Sieve(lambda: self._secrets)
+        drained = self._drained[source]
+        is_terminal = source == self._streams.master
+        bytes_left = LAST_BYTES
+        was_secret = False
+        masker = Masker(self._secrets)
+        poll = select.poll()
         for descriptor in (source, self._end_seen):
             poll.register(descriptor, select.POLLIN)
         while True:
-            seconds = LOOK_SECONDS if is_terminal and not drained.is_set() else None
-            if held := sieve.waiting_bytes:
-                seconds = SHORT_HOLD_SECONDS if held < MIN_PART_BYTES else LONG_HOLD_SECONDS
+            seconds = masker.hold_seconds or (LOOK_SECONDS if is_terminal and not drained.is_set() else None)
             is_quiet = not poll.poll(seconds and seconds * 1000)
             is_last = self._has_ended and not drained.is_set()
             data = _read(source)
-            shown = sieve.feed(data) if data else sieve.release() if is_quiet or is_last or data == b"" else b""
-            if (shown and sink is not None and not self._deliver(sink, shown)) or data == b"":
+            is_over = data == b""
+            if data:
+                shown = masker.feed(data)
+            elif is_quiet or is_last or is_over:
+                shown = masker.release()
+            else:
+                shown = b""
+            if (shown and sink is not None and not self._deliver(sink, shown)) or is_over:
                 break
             if data and not drained.is_set():
                 self._copy.add_output(data)
-            if is_last and (not data or (left := left - len(data)) <= 0):
+            if is_last and data:
+                bytes_left -= len(data)
+            if is_last and (not data or bytes_left <= 0):
                 poll.unregister(self._end_seen)
                 drained.set()
             if is_terminal and was_secret != self._streams.reads_secret:
@@ -156,14 +168,9 @@ class Pump:
                 self._was_stopped = True
                 self._signal(signal.SIGTERM)
             elif kind == frames.HIDE:
-                self._hide(json.loads(body))
+                self._secrets.add(body)
             elif kind == frames.INPUT and self._streams.master is not None and not self._has_ended:
                 _write(self._streams.master, body)
-
-    def _hide(self, forms: dict[str, str]) -> None:
-        if forms:
-            known = self._secrets.names if self._secrets else {}
-            self._secrets = Table({**known, **{form.encode("latin-1"): name for form, name in forms.items()}})
 
     def _follow_front(self) -> None:
         with suppress(OSError):
@@ -184,7 +191,8 @@ class Pump:
 
 
 def _in_thread(job: Callable[..., None], *arguments: object) -> threading.Thread:
-    (thread := threading.Thread(target=job, args=arguments, daemon=True)).start()
+    thread = threading.Thread(target=job, args=arguments, daemon=True)
+    thread.start()
     return thread
 
 

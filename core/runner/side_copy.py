@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from ..client import frames
+from ..errors import Refusal
 
 MAX_WAITING_BYTES = 2 << 20
 
@@ -43,18 +44,22 @@ class SideCopy:
                 self._daemon.sendall(self._take())
 
     def received(self) -> Iterator[tuple[bytes, bytes]]:
-        with suppress(OSError), self._daemon.makefile("rb") as file:
-            while len(header := file.read(frames.HEADER.size)) == frames.HEADER.size:
-                kind, length = frames.HEADER.unpack(header)
-                yield kind, file.read(length)
+        with suppress(OSError, Refusal):
+            while True:
+                yield frames.receive(self._daemon)
         self.is_over.set()
 
     def _take(self) -> bytes:
         with self._changed:
             self._changed.wait_for(lambda: self._output or self._news)
-            output, news, dropped = b"".join(self._output), self._news, self._dropped_bytes
+            output = b"".join(self._output)
+            news = self._news
+            dropped = self._dropped_bytes
             self._output.clear()
-            self._news, self._waiting_bytes, self._dropped_bytes = {}, 0, 0
-        parts = [(frames.DROPPED, b"%d" % dropped)] if dropped else []
-        parts += [(frames.OUTPUT, output[at : at + frames.MAX_BYTES]) for at in range(0, len(output), frames.MAX_BYTES)]
-        return b"".join(frames.frame(*part) for part in (*parts, *news.items()))
+            self._news = {}
+            self._waiting_bytes = self._dropped_bytes = 0
+        parts = [frames.frame(frames.DROPPED, b"%d" % dropped)] if dropped else []
+        for start in range(0, len(output), frames.MAX_BYTES):
+            parts.append(frames.frame(frames.OUTPUT, output[start : start + frames.MAX_BYTES]))
+        parts += [frames.frame(kind, body) for kind, body in news.items()]
+        return b"".join(parts)

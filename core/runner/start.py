@@ -1,22 +1,25 @@
-"""`shellgate exec`: asks the daemon, then runs the command itself."""
+"""Asks the daemon about a command, and then runs it. This starts for every command, so it imports little."""
 
-import json
+from __future__ import annotations
+
 import os
-import shlex
 import signal
 import socket
+from collections.abc import Mapping
 from contextlib import suppress
-from typing import Any, NoReturn
 
-from ..client import launch, wire
-from ..client.agents import CLAUDE_CODE, CODEX, GEMINI, OPENCODE
+from ..client import frames
 from ..errors import Refusal
-from ..places import Places
 from . import front, program, streams
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import NoReturn
+
+    from ..places import Places
 
 REFUSED = 126
 RECEIPT_SECONDS = 15.0
-_SIGNS = {CLAUDE_CODE: "CLAUDECODE", CODEX: "CODEX_THREAD_ID", GEMINI: "GEMINI_CLI", OPENCODE: "OPENCODE"}  # variables
 
 
 class Unreachable(Refusal):
@@ -24,48 +27,53 @@ class Unreachable(Refusal):
 
 
 def run_command(command: str, *names: str, workspace: str | None = None, client: str | None = None) -> NoReturn:
-    """`names` are $0, $1 and so on."""
-    client = client or next((name for name, sign in _SIGNS.items() if sign in os.environ), "cli")
+    """`shellgate exec`. `names` are $0, $1 and so on."""
+    from ..places import Places
+
+    closed = prepare()
     try:
         places = Places.find(workspace)
+        request: dict[str, str | bytes] = {"client": client or "", "arguments": frames.pack(["-c", command, *names])}
+        ask_and_run(connect(places), request, closed)
+    except Unreachable as trouble:
+        refuse(f"The daemon cannot be reached, so nothing ran. {trouble}")
     except Refusal as refusal:
         refuse(str(refusal))
-    # The policy cannot know what stands in $1, so it is shown that too.
-    assessed = shlex.join(["bash", "-c", command, *names]) if names else command
-    run(places, ["bash", "-c", command, *names], {"client": client, "command": assessed})
 
 
-def run(places: Places, argv: list[str], request: dict[str, Any], *, may_go_alone: bool = False) -> NoReturn:
-    """With `may_go_alone` a hook has let the command through, so it also runs where the daemon is out of reach."""
-    closed = streams.hold_closed()
+def prepare() -> set[int]:
+    """Before anything is opened. Gives the standard streams that the caller had closed."""
     if signal.getsignal(signal.SIGINT) != signal.SIG_IGN:
         signal.signal(signal.SIGINT, signal.SIG_DFL)
-    terminal = "caller's" if streams.is_in_foreground() else "none" if streams.has_no_terminal() else "partly"
+    return streams.hold_closed()
+
+
+def connect(places: Places) -> socket.socket:
+    """Starts the daemon if need be."""
+    from ..client import launch
+
     try:
-        daemon, answer = _ask(places, {**request, "terminal": terminal})
-    except Unreachable as trouble:
-        if not may_go_alone:
-            refuse(f"The daemon cannot be reached, so nothing ran. {trouble}")
-        program.become(argv)
+        return launch.connect(places)
+    except (Refusal, OSError) as error:
+        raise Unreachable(str(error)) from None
+
+
+def ask_and_run(daemon: socket.socket, request: Mapping[str, str | bytes], closed: set[int]) -> NoReturn:
+    answer = _ask(daemon, {**request, "cwd": current_folder(), "terminal": streams.kind_of_terminal()})
     if "refusal" in answer:
-        refuse(answer["refusal"])
-    if "mark" not in answer:
+        refuse(answer["refusal"].decode())
+    argv = [os.fsdecode(word) for word in frames.unpack(answer["argv"])]
+    if "mark" not in answer:  # it is none of our business
         program.become(argv)
-    for note in answer.get("notes", ()):
-        _say(note)
-    front.run(argv, answer["mark"], streams.Streams(closed, answer["terminal"]), daemon, answer.get("secrets"))
+    for note in frames.unpack(answer["notes"]):
+        _say(note.decode())
+    with_terminal = bool(answer["terminal"])
+    front.run(argv, int(answer["mark"]), streams.Streams(closed, with_terminal), daemon, answer["secrets"])
 
 
 def refuse(reason: str) -> NoReturn:
     _say(reason)
     os._exit(REFUSED)
-
-
-def _say(reason: str) -> None:
-    from ..wording.text import visible
-
-    with suppress(OSError):
-        os.write(2, f"shellgate: {visible(reason, keep=chr(10))}\n".encode(errors="replace"))
 
 
 def current_folder() -> str:
@@ -78,28 +86,23 @@ def current_folder() -> str:
     return named if os.path.isabs(named) else "/"
 
 
-def _ask(places: Places, request: dict[str, Any]) -> tuple[socket.socket, dict[str, Any]]:
+def _ask(daemon: socket.socket, request: Mapping[str, str | bytes]) -> dict[str, bytes]:
     try:
-        daemon = launch.connect(places)
-        params = {**wire.as_text({**request, "cwd": current_folder()}), "environment": wire.environment()}
-        daemon.sendall(wire.encode(id=1, method=wire.EXEC, params={**params, "_meta": wire.envelope("exec")}))
         daemon.settimeout(RECEIPT_SECONDS)
-        if (reply := json.loads(_line_from(daemon))).get("method") == wire.RECEIVED:
-            daemon.settimeout(wire.MAX_HOOK_WAIT_SECONDS + RECEIPT_SECONDS)  # no card lasts longer
-            reply = json.loads(_line_from(daemon))
+        frames.request(daemon, frames.EXEC, request)
+        daemon.settimeout(frames.MAX_WAIT_SECONDS + RECEIPT_SECONDS)  # no card lasts longer
+        _, answer = frames.receive(daemon)
         daemon.settimeout(None)
-        return daemon, wire.result_of(reply)
     except TimeoutError:
         raise Unreachable("It does not answer. See `shellgate status`.") from None
-    except ValueError:
-        raise Unreachable("It went away before it answered. Try again.") from None
     except (Refusal, OSError) as error:
         raise Unreachable(str(error)) from None
+    return frames.unpack_fields(answer)
 
 
-def _line_from(daemon: socket.socket) -> bytes:
-    """And not a byte more, since frames may follow."""
-    line = b""
-    while not line.endswith(b"\n") and (waiting := daemon.recv(1 << 16, socket.MSG_PEEK)):
-        line += daemon.recv(waiting.find(b"\n") + 1 or len(waiting))
-    return line
+def _say(reason: str) -> None:
+    from ..wording.text import visible
+
+    shown = visible(reason, keep="\n")
+    with suppress(OSError):
+        os.write(2, f"shellgate: {shown}\n".encode(errors="replace"))

@@ -25,8 +25,10 @@ def is_in_foreground() -> bool:
     return False
 
 
-def has_no_terminal() -> bool:
-    return not any(map(os.isatty, (0, 1, 2)))
+def kind_of_terminal() -> str:
+    if is_in_foreground():
+        return "caller's"
+    return "partly" if any(map(os.isatty, (0, 1, 2))) else "none"
 
 
 class Streams:

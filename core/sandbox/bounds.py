@@ -9,6 +9,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from .. import adapters
 from ..places import Places
 from ..policy.verdict import Level, Risk
 from ..policy.zones import WORKSPACE_SETTINGS, Zones, within
@@ -21,8 +22,8 @@ _PROTECTED = (".git/hooks", ".git/config", WORKSPACE_SETTINGS)
 _SECRETS_AT_HOME = (
     *(".ssh", ".aws", ".gnupg", ".azure", ".kube", ".docker", ".password-store", ".local/share/keyrings"),
     *(".config/gcloud", ".config/gh", ".config/op", ".netrc", ".pgpass", ".pypirc", ".npmrc", ".git-credentials"),
-    *(".cargo/credentials.toml", ".claude/.credentials.json", ".codex/auth.json", ".gemini/oauth_creds.json"),
-    *(".vault-token", ".my.cnf", ".gem/credentials", ".shellgate"),
+    *adapters.KEY_FILES,
+    *(".cargo/credentials.toml", ".vault-token", ".my.cnf", ".gem/credentials", ".shellgate"),
 )
 _WAYS_OUT = ("/run/user", "/run/docker.sock", "/run/podman", "/run/containerd", "/run/dbus", "/run/systemd/private")
 _MADE_ANEW = ("/proc", "/dev")  # the sandbox has its own, and never sees the machine's

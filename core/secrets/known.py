@@ -61,15 +61,13 @@ class Known:
         """Those that are in some place now."""
         return [*(secret for _, found in self._files.values() for secret in found), *self._learned]
 
-    def forms_for_exec(self) -> dict[str, str]:
+    def forms_for_exec(self) -> dict[bytes, str]:
         """Any process can start an `exec`, so it gets none of the person's passwords."""
         if not (table := self.table()):
             return {}
         passwords = (one.value for one in self._learned if (one.name, one.source) == (PASSWORD, TYPED))
         typed = {form for value in passwords for form in forms_of(value)}
-        return {
-            form.decode("latin-1"): name for form, name in table.names.items() if name != PASSWORD or form not in typed
-        }
+        return {form: name for form, name in table.names.items() if name != PASSWORD or form not in typed}
 
     async def search(self) -> None:
         """Before a call: looks for new `.env` files now and then."""

@@ -8,6 +8,7 @@ from itertools import islice
 
 from dotenv.parser import parse_stream
 
+from .. import adapters
 from ..policy.reading.parts import UNKNOWN
 from ..policy.reading.words import Expander
 from ..policy.reversible import CACHES
@@ -17,10 +18,10 @@ MAX_FOLDERS = 5000  # that are looked through for `.env` files, the shallowest f
 _IN_HOME = (
     ".env .aws/credentials .netrc .npmrc .pypirc .git-credentials .pgpass .my.cnf .vault-token .docker/config.json "
     ".kube/config .config/gh/hosts.yml .cargo/credentials.toml .gem/credentials .cache/huggingface/token "
-    ".config/gcloud/application_default_credentials.json .terraform.d/credentials.tfrc.json .claude/.credentials.json "
-    ".codex/auth.json .gemini/oauth_creds.json .ssh/id_rsa .ssh/id_ecdsa .ssh/id_ed25519"
+    ".config/gcloud/application_default_credentials.json .terraform.d/credentials.tfrc.json "
+    ".ssh/id_rsa .ssh/id_ecdsa .ssh/id_ed25519"
 )
-IN_HOME = _IN_HOME.split()
+IN_HOME = [*_IN_HOME.split(), *adapters.KEY_FILES]
 _ENV_FILE = re.compile(r"(?!.*(?:example|sample|template|\.dist|defaults))(?:\.env(?:rc|[.-].*)?|.+\.env|\.dev\.vars)")
 _PAIR = re.compile(r"""([A-Za-z_][\w.-]*)["']?[ \t]*[=:][ \t]*(?:"([^"\n]*)"|'([^'\n]*)'|([^\s"']*[^\s,"']))""")
 _NETRC = re.compile(r"""\b(password)\s+"?([^\s"]+)""")

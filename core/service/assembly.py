@@ -16,8 +16,13 @@ from ..calls.pipeline import Pipeline
 from ..calls.recorder import Recorder
 from ..calls.steps import Steps
 from ..calls.work import Plan
-from ..files.workers import Desk
+from ..files.workers import FileWorkers
 from ..history.timeline import Timeline
+from ..hooks.agreement import Agreement
+from ..hooks.exec_session import ExecServer
+from ..hooks.gate import Gate
+from ..hooks.outcomes import Outcomes
+from ..hooks.server import HookServer
 from ..loop.changes import Changes
 from ..loop.tasks import StartTask
 from ..mcp_server.server import McpServer
@@ -28,6 +33,7 @@ from ..places import Places
 from ..policy.grants import Grants
 from ..policy.rulebook import rulebook_of
 from ..processes.children import Children
+from ..processes.environment import Environments
 from ..processes.host import CommandHost
 from ..processes.identity import Client
 from ..records.audit import Audit
@@ -37,21 +43,19 @@ from ..settings.live import LiveSettings
 from ..shells.pool import Pool
 from ..tools import catalogue
 from ..tools.tool import Context
-from .agreement import Agreement
 from .deciding import Decisions
-from .history_requests import LookingBack
-from .hooks import Hooks
-from .own_tools import OwnTools
+from .history_requests import HistoryRequests
 from .views import Views
 
 
 class Service:
-    """Only code that wires other parts up receives this."""
+    """All the parts of a daemon. Only code that wires other parts up receives this."""
 
     def __init__(
         self,
         places: Places,
         environment: dict[str, str],
+        for_clients: Environments,
         changes: Changes,
         log_feed: Feed,
         children: Children,
@@ -60,53 +64,63 @@ class Service:
         check_files: Callable[[], None],
     ) -> None:
         """`restore_files` puts back what was deleted of the home. `check_files` also refuses if that cannot be done."""
-        self.places, self.changes, self.start_task = places, changes, start_task
-        self.restore_files, self._check_files = restore_files, check_files
-        self.settings = settings = LiveSettings(places, rulebook_of(str(places.home)))
+        self.places = places
+        self.changes = changes
+        self.start_task = start_task
+        self.restore_files = restore_files
+        self._check_files = check_files
+        settings = LiveSettings(places, rulebook_of(str(places.home)))
+        self.settings = settings
         settings.changes.listeners.add(changes.announce)
 
         outputs = OutputFolder(places.outputs)
-        self.host = CommandHost(places, settings, environment, children, outputs, changes, start_task=start_task)
-        self.pool, self.desk, self.mounts = Pool(self.host), Desk(places.undo), Mounts(self.host)
+        self.host = CommandHost(
+            places, settings, environment, children, outputs, changes, start_task, for_clients=for_clients
+        )
+        self.pool = Pool(self.host)
+        self.workers = FileWorkers()
+        self.mounts = Mounts(self.host)
 
-        self.grants, self.approvals = Grants(places.state_file("grants"), places), Approvals(changes)
+        self.grants = Grants(places.state_file("grants"), places)
+        self.approvals = Approvals(changes)
         self.presence = Presence(changes, on_leave=self.grants.forget_client)
-        self.audit, self.journal = Audit(places, changes), Journal(places.state_file("shutdown"))
+        self.audit = Audit(places, changes)
+        self.journal = Journal(places.state_file("shutdown"))
         self.interruptions = Interruptions(places, settings.now.logs.keep_days)
         self.timeline = Timeline(places, settings)
         steps = Steps(self.timeline)
-        self.hiding, self.timeline.on_change = Hiding(self.host.secrets, self._variables_of), self.host.secrets.notice
+        self.hiding = Hiding(self.host.secrets, self._variables_of)
+        self.timeline.on_change = self.host.secrets.notice
         self.agents = Agents(places, changes)
         expired = ExpiredCards(places.state_file("expired"), settings.now.logs.keep_days)
         recorder = Recorder(self.audit, self.journal, restore_files)
         self.pipeline = Pipeline(
-            self._plan,
-            settings,
-            self.approvals,
-            recorder,
-            self.presence.note_activity,
-            start_task,
-            lambda: self.presence.subscribers,
-            steps,
-            self.hiding,
-            self.agents,
-            expired,
+            plan=self._plan,
+            settings=settings,
+            approvals=self.approvals,
+            recorder=recorder,
+            on_end=self.presence.note_activity,
+            start_task=start_task,
+            is_watched=lambda: self.presence.subscribers,
+            steps=steps,
+            hiding=self.hiding,
+            agents=self.agents,
+            expired=expired,
         )
 
         self.mcp = McpServer(self.pipeline, ToolList(settings, self.mounts))
-        self.hooks = Hooks(
+        self.agreement = Agreement(places.state_file("arrivals"), changes)
+        gate = Gate(
+            host=self.host,
             pipeline=self.pipeline,
             approvals=self.approvals,
-            audit=self.audit,
             presence=self.presence,
-            changes=changes,
+            agreement=self.agreement,
+            outcomes=Outcomes(self.pipeline, self.pool),
             context=self.context,
         )
-        self.agreement = Agreement(places.state_file("arrivals"), changes)
-        self.own_tools = OwnTools(
-            self.pipeline, self.presence, self.pool, self.context, self.pipeline.news_for, self.agreement
-        )
-        self.looking_back = LookingBack(self.timeline, steps, self.audit, self.pipeline.new_id)
+        self.hooks = HookServer(places, gate, ExecServer(self.pipeline, gate, self.presence, self.context))
+        self.history_requests = HistoryRequests(self.timeline, steps, self.audit, self.pipeline.new_id)
         self.decisions = Decisions(self.approvals, self.grants, self.presence, self.interruptions, changes)
         self.agent_views = AgentViews(self.agents, self.pipeline, self.approvals, self.pool, self.presence, expired)
         self.notifier = Notifier(self.host, self.approvals, self.agent_views)
@@ -139,19 +153,28 @@ class Service:
         self.agreement.note_start(call.client.environment or {})
         permits = self.grants.permits(call.client.id)
         return Context(
-            call, self.pool, self.pipeline, permits, self.interruptions, self.desk, self.mounts, self.timeline
+            call, self.pool, self.pipeline, permits, self.interruptions, self.workers, self.mounts, self.timeline
         )
 
     def _variables_of(self, client: Client) -> Iterator[tuple[Mapping[str, str], str]]:
+        """The sets of variables that may hold a secret, each with the name of its source."""
         yield client.environment or {}, "a client's environment"
         yield self.host.environment_of(client), "the environment"
         for name, server in self.settings.now.servers.items():
-            headers = {
-                key.replace("-", "_") + "_TOKEN" * (key.lower() == "authorization"): value.rpartition(" ")[2]
-                for key, value in server.headers.items()
-            }
+            headers = _headers_as_variables(server.headers)
             yield {**server.env, **headers}, f"servers.{name}"
 
     async def _plan(self, call: Call) -> Plan:
         self._check_files()
         return await catalogue.plan(self.context(call))
+
+
+def _headers_as_variables(headers: Mapping[str, str]) -> dict[str, str]:
+    """HTTP headers under names by which a secret is recognised, and without a scheme such as `Bearer`."""
+    variables = {}
+    for header, value in headers.items():
+        name = header.replace("-", "_")
+        if header.lower() == "authorization":
+            name += "_TOKEN"
+        variables[name] = value.rpartition(" ")[2]
+    return variables

@@ -36,18 +36,22 @@ _EDITS = f"json_extract(facts, '$.tool_name') IN {_EDIT_TOOLS}"
 log = logging.getLogger(__name__)
 
 
-class LookingBack:
+class HistoryRequests:
     def __init__(self, timeline: Timeline, steps: Steps, audit: Audit, new_id: Callable[[], str]) -> None:
-        self._timeline, self._steps, self._audit, self._new_id = timeline, steps, audit, new_id
+        self._timeline = timeline
+        self._steps = steps
+        self._audit = audit
+        self._new_id = new_id
         self._workspace = os.fsdecode(timeline.workspace)
         self._undoing = asyncio.Lock()
 
     async def steps(self, request: GetSteps) -> list[StepView]:
-        """The oldest first."""
+        """The newest steps that match, the oldest of them first."""
 
         def find(store: Store) -> list[StepView]:
             newest = islice(self._matching(store, request), request.most)
-            return [_view(store, facts, listing.summary(store, facts)) for facts in newest][::-1]
+            views = [_view(store, facts, listing.summary(store, facts)) for facts in newest]
+            return views[::-1]
 
         return await self._timeline.ask(find) if self._timeline.has_store else []
 
@@ -56,7 +60,8 @@ class LookingBack:
 
         def read(store: Store) -> StepDetail:
             facts = _find(store, request.call_id)
-            rows = store.rows(f"step {'>=' if request.since else '='} ? ORDER BY id", facts.number)
+            condition = "step >= ?" if request.since else "step = ?"
+            rows = store.rows(f"{condition} ORDER BY id", facts.number)
             diff = listing.diff(store, listing.net(rows), MAX_DIFF_CHARS)
             view = _view(store, facts, listing.summary(store, facts, MAX_SHOWN_CHANGES))
             return StepDetail(step=view, output=hide(store.output(facts.number)), diff=hide(diff))
@@ -64,16 +69,16 @@ class LookingBack:
         return await self._timeline.ask(read)
 
     async def edits(self) -> list[EditView]:
-        """Those of the file tools that have not been undone, the newest first."""
+        """The file tools' edits that have not been undone, the newest first."""
 
         def find(store: Store) -> list[EditView]:
-            pairs = ((facts, _file_of(store, facts)) for facts in store.steps(_EDITS))
-            return [*islice((self._edit(facts, row.change) for facts, row in pairs if row), MAX_EDITS)]
+            newest = islice(_edits_in(store), MAX_EDITS)
+            return [self._edit_view(facts, row.change) for facts, row in newest]
 
         return await self._timeline.ask(find) if self._timeline.has_store else []
 
     async def undo(self, request: UndoSteps) -> UndoReport:
-        """With a conflict, or with `dry_run`, it only reports."""
+        """Takes steps back. With a conflict, or with `dry_run`, it only reports."""
         timeline = self._timeline
         if not timeline.is_enabled:
             raise Refusal("The history is off (history.enabled), so there is no edit to undo.")
@@ -81,9 +86,10 @@ class LookingBack:
             _, report = await timeline.ask(lambda store: self._plan(store, request))
             if request.dry_run or not _may_go_on(request, report):
                 return report
-            subject = f"undo {'--since ' * request.since}{report.call_id}"
+            subject = f"undo --since {report.call_id}" if request.since else f"undo {report.call_id}"
             facts = Facts(self._new_id(), "you", "undo", subject, self._workspace, decided_by=request.by)
-            if not (step := await timeline.begin(facts, stores_itself=True)):
+            step = await timeline.begin(facts, stores_itself=True)
+            if not step:
                 raise Refusal(f"The history is off, since {timeline.reason}. Nothing was changed.")
             try:
                 undoing, report = await timeline.ask(lambda store: self._carry_out(store, request, step))
@@ -106,8 +112,10 @@ class LookingBack:
         return report.edit
 
     def _matching(self, store: Store, request: GetSteps) -> Iterator[Facts]:
-        conditions, values = ["started_at >= ?"], list[object]([request.since])
-        if request.path is not None and (path := self._inside(request.path)):
+        conditions = ["started_at >= ?"]
+        values: list[object] = [request.since]
+        path = b"" if request.path is None else self._inside(request.path)
+        if path:
             conditions.append(
                 "EXISTS (SELECT 1 FROM changes WHERE step = number AND (path = ? OR path BETWEEN ? AND ?))"
             )
@@ -118,103 +126,125 @@ class LookingBack:
                 "OR EXISTS "
                 "(SELECT 1 FROM changes WHERE step = number AND instr(lower(CAST(path AS TEXT)), ?)))"
             )
-            values += [request.text.lower()] * 2
+            text = request.text.lower()
+            values += (text, text)
         for facts in store.steps(" AND ".join(conditions), *values):
-            if request.client in (None, facts.client, facts.agent) and (facts.has_failed or not request.failed):
+            if request.failed and not facts.has_failed:
+                continue
+            if request.client in (None, facts.client, facts.agent):
                 yield facts
 
     def _inside(self, path: str) -> bytes:
+        """The path as the store has it: relative to the workspace, and empty for the workspace itself."""
         return b"" if path == self._workspace else recovery.path_in(self._workspace, path)
 
     def _choose(self, store: Store, request: UndoSteps) -> tuple[list[Facts], bytes | None]:
-        """The steps, the newest first, and the one path that they are limited to."""
+        """The steps to undo, the newest first, and the one path that they are limited to."""
         if request.path is not None and not (request.call_id and store.step(request.call_id)):
             path = self._inside(request.path)
             if not next(store.rows("path = ?", path), None):  # an edit through a link is its target's
                 path = self._inside(os.path.realpath(request.path))
             for row in store.rows("path = ? AND undone_by IS NULL ORDER BY id DESC", path):
-                if (facts := next(store.steps("number = ?", row.step))).tool_name != "undo":
+                facts = next(store.steps("number = ?", row.step))
+                if facts.tool_name != "undo":
                     return [facts], path if facts.is_command else None
             raise Refusal(
                 f"No edit of {request.call_id or request.path} is kept. `shellgate steps` shows the steps that are."
             )
         if not request.call_id:
-            if not (newest := next((facts for facts in store.steps(_EDITS) if _file_of(store, facts)), None)):
-                raise Refusal("There is no edit to undo. For a command, give its id from `shellgate steps`.")
-            return [newest], None
+            for newest, _ in _edits_in(store):
+                return [newest], None
+            raise Refusal("There is no edit to undo. For a command, give its id from `shellgate steps`.")
         first = _find(store, request.call_id)
-        return [*store.steps("number >= ?", first.number)] if request.since else [first], None
+        if request.since:
+            return list(store.steps("number >= ?", first.number)), None
+        return [first], None
 
     def _plan(self, store: Store, request: UndoSteps, but_for: Step | None = None) -> tuple[Undoing, UndoReport]:
-        steps, only = self._choose(store, request)
-        steps = [facts for facts in steps if not (but_for and facts.number == but_for.facts.number)]
-        planner = Planner(
-            store, self._timeline.workspace, self._timeline.keeper.max_file_bytes, takes_shared=request.during
-        )
-        undoing = planner.plan(steps, only)
+        steps, only_path = self._choose(store, request)
+        if but_for:
+            steps = [facts for facts in steps if facts.number != but_for.facts.number]
+        max_file_bytes = self._timeline.keeper.max_file_bytes
+        planner = Planner(store, self._timeline.workspace, max_file_bytes, takes_shared=request.during)
+        undoing = planner.plan(steps, only_path)
+        return undoing, self._report(store, request, steps, undoing)
+
+    def _report(self, store: Store, request: UndoSteps, steps: list[Facts], undoing: Undoing) -> UndoReport:
+        oldest = steps[-1]
         changes = undoing.changes[:MAX_SHOWN_CHANGES]
-        file = next((one for one in changes if not ((state := one.old or one.new) and state.is_folder)), None)
-        return undoing, UndoReport(
-            call_id=steps[-1].call_id,
+        views = [
+            ChangeView(path=listing.shown(change.path), kind=change.kind, undoable=listing.is_undoable(store, change))
+            for change in changes
+        ]
+        diff = ""
+        if request.dry_run or request.only_if:
+            diff = listing.diff(store, changes, MAX_DIFF_CHARS)
+            if request.masked:
+                diff = mask(diff)
+        edit = None
+        file = next((change for change in changes if not _is_of_folder(change)), None)
+        if file:
+            edit = self._edit_view(oldest, Change(file.path, file.new, file.old))
+        return UndoReport(
+            call_id=oldest.call_id,
             step_count=len(steps),
-            changes=[
-                ChangeView(path=listing.shown(one.path), kind=one.kind, undoable=listing.is_undoable(store, one))
-                for one in changes
-            ],
+            changes=views,
             change_count=len(undoing.changes),
             conflicts=_bounded(undoing.conflicts),
             left=_bounded(undoing.left),
-            diff=(mask if request.masked else str)(listing.diff(store, changes, MAX_DIFF_CHARS))
-            if request.dry_run or request.only_if
-            else "",
+            diff=diff,
             plan_digest=hashlib.sha256(repr(undoing.changes).encode()).hexdigest(),
-            edit=file and self._edit(steps[-1], Change(file.path, file.new, file.old)),
+            edit=edit,
         )
 
     def _carry_out(self, store: Store, request: UndoSteps, step: Step) -> tuple[Undoing, UndoReport]:
-        """It is planned again, and stored before anything is written. So a crash leaves a step that can be undone."""
-        (undoing, report), facts = self._plan(store, request, step), step.facts
+        """Plans the undo again, stores it, and only then writes. So a crash leaves a step that can be undone."""
+        undoing, report = self._plan(store, request, step)
         if not _may_go_on(request, report):
             return undoing, report
-        step.paths, step.is_stale = frozenset(change.path for change in undoing.changes), True
+        facts = step.facts
+        step.paths = frozenset(change.path for change in undoing.changes)
+        step.is_stale = True
         for change in undoing.changes:
             store.add_change(facts.number, change, [facts.number])
         store.commit()
-        restoring.restore(
-            store, self._timeline.workspace, undoing.changes, facts.call_id, self._timeline.keeper.max_file_bytes
-        )
-        store.mark_undone(
-            undoing.rows, facts.call_id, [one.call_id for one in undoing.steps if one.tool_name == "undo"]
-        )
+        max_file_bytes = self._timeline.keeper.max_file_bytes
+        restoring.restore(store, self._timeline.workspace, undoing.changes, facts.call_id, max_file_bytes)
+        earlier_undos = [undone.call_id for undone in undoing.steps if undone.tool_name == "undo"]
+        store.mark_undone(undoing.rows, facts.call_id, earlier_undos)
         return undoing, report.model_copy(update={"undo_id": facts.call_id})
 
     def _announce(self, undoing: Undoing, report: UndoReport, by: str) -> None:
+        """Tells the log, the agents whose steps were undone, and the audit trail."""
         named = [change.path for change in report.changes[:NAMED_TO_AGENT]]
         total = report.change_count
         paths = _listed(named, total)
-        what = (
-            f"{count(report.step_count, 'step')} from {report.call_id} on" if report.step_count > 1 else report.call_id
-        )
         log.info("%s undone by %s: %s", report.call_id, by, paths)
+
+        what = report.call_id
+        if report.step_count > 1:
+            what = f"{count(report.step_count, 'step')} from {report.call_id} on"
 
         def note(client: Client) -> str:
             put_back = _listed([client.from_start_folder(path) for path in named], total)
             return f"The person undid {what}, which put back: {put_back}. Read those again before you rely on them."
 
         self._steps.tell(note, [facts.client_id for facts in undoing.steps if facts.client_id])
-        with suppress(OSError):
-            command = f"undo {report.edit.path if report.edit and report.change_count == 1 else paths}"
-            about = {
-                "callId": report.call_id,
-                "client": undoing.steps[-1].client,
-                "toolName": "undo",
-                "command": command,
-            }
-            self._audit.write(
-                "undone", {**about, "reasons": [], "decidedBy": by, "undoId": report.undo_id}, or_later=True
-            )
 
-    def _edit(self, facts: Facts, change: Change) -> EditView:
+        subject = report.edit.path if report.edit and total == 1 else paths
+        about: dict[str, object] = {
+            "callId": report.call_id,
+            "client": undoing.steps[-1].client,
+            "toolName": "undo",
+            "command": f"undo {subject}",
+            "reasons": [],
+            "decidedBy": by,
+            "undoId": report.undo_id,
+        }
+        with suppress(OSError):
+            self._audit.write("undone", about, or_later=True)
+
+    def _edit_view(self, facts: Facts, change: Change) -> EditView:
         path = listing.shown(os.path.join(self._timeline.workspace, change.path))
         return EditView(
             call_id=facts.call_id, client=facts.client, path=path, at=iso_time(facts.started_at), created=not change.old
@@ -237,16 +267,31 @@ def _find(store: Store, call_id: str) -> Facts:
     raise Refusal(f"No step {shorten(call_id, 80)} is kept. `shellgate steps` shows those that are.")
 
 
+def _edits_in(store: Store) -> Iterator[tuple[Facts, Row]]:
+    """The edits that have not been undone, the newest first, each with the change to its file."""
+    for facts in store.steps(_EDITS):
+        if row := _file_of(store, facts):
+            yield facts, row
+
+
+def _is_of_folder(change: Change) -> bool:
+    state = change.old or change.new
+    return bool(state and state.is_folder)
+
+
 def _file_of(store: Store, edit: Facts) -> Row | None:
     rows = store.rows("step = ? AND undone_by IS NULL", edit.number)
     return next((row for row in rows if row.change.new and row.change.new.is_file), None)
 
 
 def _bounded(sentences: list[str]) -> list[str]:
-    """The last ones are about the steps as a whole."""
+    """At most MAX_SENTENCES of them. The last two always stay, since they are about the steps as a whole."""
     if len(sentences) <= MAX_SENTENCES:
         return sentences
-    return [*sentences[: MAX_SENTENCES - 3], f"There are {len(sentences) - MAX_SENTENCES + 1:,} more.", *sentences[-2:]]
+    first = sentences[: MAX_SENTENCES - 3]
+    last = sentences[-2:]
+    left_out = len(sentences) - len(first) - len(last)
+    return [*first, f"There are {left_out:,} more.", *last]
 
 
 def _view(store: Store, facts: Facts, summary: Summary) -> StepView:

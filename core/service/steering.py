@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Callable
 
-from ..agents.registry import PERSON as PERSON
+from ..agents.registry import PERSON
 from ..control import requests
 from ..errors import Refusal
 from ..loop.tasks import StartTask

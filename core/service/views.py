@@ -18,7 +18,6 @@ from ..control.items import (
     CallSummary,
     CardView,
     CommandView,
-    EditView,
     GrantOffer,
     GrantView,
     InterruptedView,
@@ -30,7 +29,6 @@ from ..control.items import (
 )
 from ..control.replies import DaemonStatus, SettingsInForce
 from ..control.settings_report import in_force
-from ..files.history import Edit
 from ..mounts.table import Mounts
 from ..places import Places
 from ..policy.grants import Grant
@@ -59,9 +57,9 @@ class Views:
         interruptions: Interruptions,
         log: Feed,
         audit: Feed,
-        agents: Callable[[], list[AgentView]] = list,
-        has_worktrees: bool = False,
-        client_problems: Callable[[], list[str]] = list,
+        agents: Callable[[], list[AgentView]],
+        has_worktrees: bool,
+        client_problems: Callable[[], list[str]],
     ) -> None:
         self.instance_id, self.started_at = secrets.token_hex(8), time.time()
         self.log, self.audit = log, audit
@@ -152,16 +150,6 @@ def command(run: Execution) -> CommandView:
         seconds=0 if run.running else run.seconds,
         exit_code=run.exit_code,
         stopped=run.stopped,
-    )
-
-
-def edit(kept: Edit) -> EditView:
-    return EditView(
-        call_id=kept.call_id,
-        client=kept.client,
-        path=decodable(kept.path),
-        at=iso_time(kept.at),
-        created=kept.size is None,
     )
 
 

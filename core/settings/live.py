@@ -29,7 +29,7 @@ class RuleFiles(Protocol):
 
 
 class LiveSettings:
-    def __init__(self, places: Places, rules: RuleFiles | None = None) -> None:
+    def __init__(self, places: Places, rules: RuleFiles) -> None:
         """Refuses a broken file."""
         self._rules = rules
         self.changes = Changes()
@@ -38,8 +38,7 @@ class LiveSettings:
         self._names = [*map(str, self._paths)]
         self._stamp = self._take_stamp()
         self._layers = {path: read_layer(path) for path in self._paths}
-        if rules:
-            rules.check()
+        rules.check()
         self._combine()
 
     async def catch_up(self) -> None:
@@ -56,7 +55,7 @@ class LiveSettings:
             self._reload()
 
     async def watch(self) -> None:
-        folders = [Path(self._rules.folder)] if self._rules else []
+        folders = [Path(self._rules.folder)]
         try:
             await watching.watch(self._paths, self.catch_up, folders)
         except OSError as error:
@@ -69,9 +68,8 @@ class LiveSettings:
                 self._layers[path] = read_layer(path)
             except Refusal as refusal:
                 self.problems[path] = str(refusal)
-        if self._rules:
-            self._rules.catch_up()
-            self.problems |= {Path(path): problem for path, problem in self._rules.problems.items()}
+        self._rules.catch_up()
+        self.problems |= {Path(path): problem for path, problem in self._rules.problems.items()}
         for problem in self.problems.values():
             log.error("%s The last good settings stay in force.", problem)
         self._combine()
@@ -86,4 +84,4 @@ class LiveSettings:
             log.warning("%s", warning)
 
     def _take_stamp(self) -> list[object]:
-        return [*map(stamp_of, self._names), self._rules.stamps() if self._rules else None]
+        return [*map(stamp_of, self._names), self._rules.stamps()]

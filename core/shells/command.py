@@ -93,10 +93,10 @@ class Command(Execution):
     def stop(self) -> None:
         self.on_stop(self)
 
-    def restart_timer(self, seconds: float | None = None) -> None:
+    def restart_timer(self, seconds: float) -> None:
         """A command that was started without a timer never gets one."""
         if self.timer_seconds is not None:
-            self.timer_seconds = seconds or self.timer_seconds
+            self.timer_seconds = seconds
             self._timer_started = time.monotonic()
 
     def end(self, exit_code: int) -> None:

@@ -12,7 +12,7 @@ BUSY_LOOK_SECONDS = 0.025  # while output flows there is nothing to see
 
 
 class Lookout:
-    def __init__(self, look: Callable[[], None], while_busy: Callable[[], None] = lambda: None) -> None:
+    def __init__(self, look: Callable[[], None], while_busy: Callable[[], None]) -> None:
         self._look, self._while_busy = look, while_busy
         self._watchers = 0
         self._timer: asyncio.TimerHandle | None = None

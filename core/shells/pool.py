@@ -69,13 +69,13 @@ class Pool:
     def watchable(self) -> dict[str, Watchable]:
         return {**self.shells, **self.consoles.all}
 
-    def show_external(self, client: str, text: str, call_id: str, cwd: str, by: Client | None = None) -> External:
+    def show_external(self, client: str, text: str, call_id: str, cwd: str, by: Client) -> External:
         """Lists a command that a client runs itself."""
         command = External(
             text, call_id, cwd, Transcript(self.host.new_output(call_id), COLUMNS, ROWS, self.host.secrets.sieve())
         )
         console = self.consoles.show_apart(client, command)
-        self.last_active, console.started_by = console.id, by or Client("", client)
+        self.last_active, console.started_by = console.id, by
         return command
 
     def get(self, shell_id: str) -> Shell:

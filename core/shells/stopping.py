@@ -3,19 +3,28 @@
 import asyncio
 import os
 import signal
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 from ..processes import sweep
+from ..processes.host import CommandHost
 from .command import Command
-
-if TYPE_CHECKING:
-    from .shell import Shell
+from .process import ShellProcess
 
 CTRL_C_SECONDS = 1.5
 SHELL_SECONDS = 0.3
 
 
-async def stop(shell: "Shell", command: Command) -> None:
+class Stoppable(Protocol):
+    """What stopping a command needs of its shell."""
+
+    host: CommandHost
+    process: ShellProcess | None
+
+    async def until_started(self) -> None: ...
+    def send(self, data: bytes) -> None: ...
+
+
+async def stop(shell: Stoppable, command: Command) -> None:
     """The shell is dealt with before the program, since it would otherwise go on to the rest of the command line."""
     await shell.until_started()
     if not (command.running and (process := shell.process)):

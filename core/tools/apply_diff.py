@@ -115,7 +115,7 @@ class ApplyDiff(Tool):
             text = f"Dry run: {share} would apply to {target.shown}.\n{report}\n{fields['diff']}"
             return None, Result(Status.COMPLETED, text, fields)
         by_number = not all(diff.search for diff in diffs)
-        is_stale = by_number and context.desk.sightings.has_changed(context.call.client.id, target.path, old)
+        is_stale = by_number and context.workers.seen.has_changed(context.call.client.id, target.path, old)
         if is_stale or any(map(_is_inexact, outcomes)):
             fields["diff"] = differences.unified(old.content, content, min(max_chars, MAX_SHOWN_DIFF_CHARS))
             report += f"\n{fields['diff']}"

@@ -22,13 +22,14 @@ def check_names_a_file(argument: str, path: str) -> None:
         raise Refusal(f"`{argument}` names a folder. Give the file's name too.")
 
 
-async def plan_edit(context: Context, target: Target, change: Change, where: Whereabouts | None = None) -> Plan:
-    call, desk = context.call, context.desk
+async def plan_edit(context: Context, target: Target, change: Change, where: Whereabouts) -> Plan:
+    call = context.call
+    workers = context.workers
     changed = f"{target.shown} changed while its card waited, so nothing was written. Read it again."
     rests_on: dict[str, str] = {}
     if target.verdict.level is Level.ASKS or call.decided_by:
         with suppress(Refusal):  # the preview says why
-            rests_on[changed] = await desk.read(lambda: disk.read(target.path).digest)
+            rests_on[changed] = await workers.read(lambda: disk.read(target.path).digest)
 
     def read() -> disk.Version:
         old = disk.read(target.path)
@@ -59,7 +60,7 @@ async def plan_edit(context: Context, target: Target, change: Change, where: Whe
         return Preview(diff=differences.unified(old.content, content, MAX_CARD_CHARS), digest=old.digest)
 
     def write(old: disk.Version, content: bytes) -> None:
-        if context.timeline and call.step:
+        if call.step:
             context.timeline.write(call.step, target.path, old, content, context.workspace)
         else:
             jobs.commit()
@@ -70,21 +71,21 @@ async def plan_edit(context: Context, target: Target, change: Change, where: Whe
         content, result = try_out(old)
         if content is None:
             return result
-        if where and not old.stamp:
+        if not old.stamp:
             result = result.with_notes(*where.of_new_file())
         if content != old.content or not old.stamp:
             write(old, content)
-        if call.tool_name == "write_file" or not desk.sightings.has_changed(call.client.id, target.path, old):
-            desk.sightings.note(call.client.id, target.path, disk.Version(content, disk.stamp_of(target.path)))
+        if call.tool_name == "write_file" or not workers.seen.has_changed(call.client.id, target.path, old):
+            workers.seen.note(call.client.id, target.path, disk.Version(content, disk.stamp_of(target.path)))
         if (names := disk.names_of(target.path)) > 1:
             result = result.with_notes(f"The file has {names} names (hard links), and all have the new content.")
-        return result.with_notes(*where.of_write()) if where else result
+        return result.with_notes(*where.of_write())
 
     async def edit_and_tell_watchers() -> Result:
         running = {
             shell.running: shell.running.transcript.size for shell in context.pool.shells.values() if shell.running
         }
-        result = await desk.edit(edit, target.path)
+        result = await workers.edit(edit, target.path)
         for command, size in (
             running.items() if result.status is Status.COMPLETED and not result.fields.get("dryRun") else ()
         ):

@@ -14,13 +14,13 @@ from .whereabouts import Whereabouts
 def file_work(
     context: Context, run: Callable[[], Coroutine[Any, Any, Result]], where: Whereabouts | None = None
 ) -> Start:
-    """`run` awaits the desk."""
+    """`run` awaits the file workers."""
 
     async def run_with_hints() -> Result:
         try:
             return await run()
         except Refusal as refusal:
-            if not (where and (notes := await context.desk.read(where.of_miss))):
+            if not (where and (notes := await context.workers.read(where.of_miss))):
                 raise
             return Result.refusal(Status.FAILED, context.host.usable(str(refusal))).with_notes(*notes)
 

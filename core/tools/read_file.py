@@ -52,7 +52,7 @@ class ReadFile(Tool):
                 self._note_version(context, target, file)
                 return self._text(file, max_chars, context.call.client.max_lines, fields)
 
-        start = file_work(context, lambda: context.desk.read(read), Whereabouts(context, self.path, target))
+        start = file_work(context, lambda: context.workers.read(read), Whereabouts(context, self.path, target))
         return Plan(start, target.verdict, target.subject, context.workspace)
 
     def _note_version(self, context: Context, target: Target, file: BinaryIO) -> None:
@@ -60,7 +60,7 @@ class ReadFile(Tool):
         content = (
             os.pread(file.fileno(), stamp[1], 0) if stamp and stamp[1] <= seen_versions.MAX_DIGESTED_BYTES else b""
         )
-        context.desk.sightings.note(context.call.client.id, target.path, disk.Version(content, stamp))
+        context.workers.seen.note(context.call.client.id, target.path, disk.Version(content, stamp))
 
     def _text(self, file: BinaryIO, max_chars: int, max_lines: int | None, fields: dict[str, Any]) -> Result:
         total = reading.count_lines(file, at_any_cost=bool(self.tail and self.show_line_numbers))

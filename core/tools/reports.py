@@ -33,10 +33,10 @@ class CommandWork(Work):
         max_chars: int,
         *,
         silent: bool = False,
-        note: str = "",
-        max_lines: int | None = None,
+        max_lines: int | None,
     ) -> None:
-        self._shell, self._command, self._max_chars, self._silent, self._note = shell, command, max_chars, silent, note
+        self._shell, self._command, self._max_chars, self._silent = shell, command, max_chars, silent
+        self._note = ""
         self._max_lines, self._waited_for = max_lines, False
         self.execution = command
         self.notes: list[str] = []

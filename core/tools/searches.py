@@ -85,7 +85,7 @@ class _Search(Tool):
             return self._result(found, too_large, most, max_chars).with_notes(*self._notes(found))
 
         subject = f"{target.subject} for {shorten(self.query, 200)!r}"
-        start = file_work(context, lambda: context.desk.search(search), Whereabouts(context, self.path, target))
+        start = file_work(context, lambda: context.workers.search(search), Whereabouts(context, self.path, target))
         return Plan(start, target.verdict, subject, context.workspace)
 
     def _result(self, found: list[tuple[str, Any]], too_large: list[str], most: int, max_chars: int) -> Result:

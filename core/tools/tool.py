@@ -6,15 +6,16 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
 from ..calls.call import Call
 from ..calls.interruptions import Interruptions
+from ..calls.pipeline import Pipeline
 from ..calls.work import Plan, Preview, Start
 from ..errors import Refusal
-from ..files.workers import Desk
+from ..files.workers import FileWorkers
 from ..history.timeline import Timeline
 from ..mounts.table import Mounts
 from ..policy import losses
@@ -30,9 +31,6 @@ from ..shells.process import State
 from ..shells.shell import Shell
 from ..wording.text import shorten
 from . import stakes
-
-if TYPE_CHECKING:
-    from ..calls.pipeline import Pipeline
 
 QUICK_CHARS = 1000  # a longer command is assessed in a thread
 MAX_WAIT_MS = 86_400_000
@@ -65,12 +63,12 @@ class Context:
 
     call: Call
     pool: Pool
-    calls: "Pipeline"
+    calls: Pipeline
     permits: Sequence[Permit]  # the grants that hold for this client
     interruptions: Interruptions
-    desk: Desk
+    workers: FileWorkers
     mounts: Mounts
-    timeline: Timeline | None = None
+    timeline: Timeline
 
     @property
     def host(self) -> CommandHost:
@@ -124,7 +122,7 @@ class Context:
     ) -> Plan:
         """For any command line, whoever runs it."""
         self.refuse_placeholders(command, "nothing ran")
-        policy = self._policy(state, self.timeline.keeps if self.timeline and is_step else None)
+        policy = self._policy(state, self.timeline.keeps if is_step else None)
         verdict = policy.assess_at_once(command, cwd) if len(command) <= QUICK_CHARS else None
         verdict = verdict or await asyncio.to_thread(policy.assess, command, cwd)
         return self.plan_for(start, verdict, command, cwd, is_step=is_step)
@@ -136,7 +134,7 @@ class Context:
         """For texts that go into a file, or are looked for there."""
         return placeholders.restored(self.host.secrets.table(), texts, old)
 
-    def plan_for(self, start: Start, verdict: Verdict, command: str, cwd: str, *, is_step: bool = False) -> Plan:
+    def plan_for(self, start: Start, verdict: Verdict, command: str, cwd: str, *, is_step: bool) -> Plan:
         def preview() -> Preview:
             lines = losses.describe(verdict.losses, self.host.helper_environment)
             timeline = self.timeline if is_step else None

@@ -34,7 +34,7 @@ class WriteFile(Tool):
             text = f"{'Replaced' if old.stamp else 'Created'} {target.shown}: {count(len(content), 'byte')}."
             fields = {"path": target.path, "bytes": len(content), "created": not old.stamp}
             result = Result(Status.COMPLETED, text, fields)
-            if content != old.content and context.desk.sightings.has_changed(context.call.client.id, target.path, old):
+            if content != old.content and context.workers.seen.has_changed(context.call.client.id, target.path, old):
                 undo = f"`shellgate undo {context.call.id}`"
                 result = result.with_notes(
                     f"{target.shown} had changed since you read it, and that change is now overwritten. "

@@ -14,10 +14,15 @@ _TOOL_NAME = re.compile(r"(?<!\S)[a-z]+(?:_[a-z]+)+(?![^\s,;])")
 
 
 def without_disabled(text: str, disabled: Collection[str]) -> str:
-    """Never give it a command's output or a file's content."""
+    """The text without the sentences that name a disabled tool. Never give it output or a file's content."""
     disabled = [*disabled, *UNLISTED.get()]
+    if not disabled:
+        return text
 
     def keep(found: re.Match[str]) -> str:
-        return "" if any(name in disabled for name in _TOOL_NAME.findall(found["sentence"] or "")) else found[0]
+        tools = _TOOL_NAME.findall(found["sentence"] or "")
+        if any(tool in disabled for tool in tools):
+            return ""
+        return found[0]
 
-    return _QUOTE_OR_LATER_SENTENCE.sub(keep, text) if disabled else text
+    return _QUOTE_OR_LATER_SENTENCE.sub(keep, text)

@@ -11,13 +11,15 @@ MAX_PROBLEMS = 5
 
 
 def explain(error: ValidationError, noun: str, known: Collection[str]) -> str:
-    """`noun` is what a key is called, and `known` holds the valid ones, dotted."""
+    """A sentence for each problem. `noun` is what a key is called, and `known` holds the valid ones, dotted."""
     sentences = []
     for problem in error.errors(include_url=False)[:MAX_PROBLEMS]:
         key = shorten(".".join(map(str, problem["loc"])), 80)
         if problem["type"] == "extra_forbidden":
+            sentences.append(f"Unknown {noun} `{key}`.")
             near = difflib.get_close_matches(key, known, 1)
-            sentences.append(f"Unknown {noun} `{key}`." + (f" Did you mean `{near[0]}`?" if near else ""))
+            if near:
+                sentences.append(f"Did you mean `{near[0]}`?")
         elif problem["type"] == "missing":
             sentences.append(f"The {noun} `{key}` is required.")
         else:

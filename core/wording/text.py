@@ -33,7 +33,10 @@ def shorten(text: str, limit: int) -> str:
 
 
 def count(number: int, noun: str, plural: str = "") -> str:
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+    """The number with its noun, as in "1 step" and "1,200 steps"."""
+    if number != 1:
+        noun = plural or f"{noun}s"
+    return f"{number:,} {noun}"
 
 
 def iso_time(seconds: float) -> str:
@@ -51,5 +54,5 @@ def is_utf16(content: bytes) -> bool:
 
 
 def decodable(name: str | os.PathLike[str]) -> str:
-    """JSON cannot carry a name that is not UTF-8."""
+    """The name with its bytes that are not UTF-8 replaced, since JSON cannot carry them."""
     return os.fsencode(name).decode(errors="replace")

@@ -9,7 +9,7 @@ from typing import Any
 from ...core.client import wire
 from ...core.client.relay import Relay
 from ...core.client.session import Session
-from ...core.places import Places
+from ...core.places import Places, find_home
 
 _GIVE_OWN_CODE = ("execute_shell_command_code", "execute_command", "wait_for_call")
 _NOTICES = {
@@ -36,27 +36,12 @@ def execute(arguments: Namespace) -> None:
 
 
 def hook(arguments: Namespace) -> int:
-    from ...core.client import hook as advising
-    from ...core.client.agents import CLAUDE_CODE, GEMINI, hooks
+    from ...core.client import hook as stub
 
     if sys.stdin.isatty():
         arguments.usage_error("an agent client runs this, with an event as input. See `shellgate setup`")
-    given = sys.stdin.buffer.read(), arguments.workspace, arguments.wait
-    if client := getattr(arguments, "client", None):
-        try:
-            output = hooks.answer(client, *given)
-        except hooks.Denial as denial:
-            print(denial, file=sys.stderr, flush=True)
-            if client == GEMINI:  # which reads standard error only if nothing else was printed
-                os.write(1, f"{denial}\n".encode(errors="replace"))
-            return 2
-    elif os.environ.get("CLAUDE_CODE_SHELL_PREFIX", "").endswith(f"/clients/{CLAUDE_CODE}/shell"):
-        output = None  # `setup` has put in a hook of its own, and two would make two cards
-    else:
-        output = advising.answer(*given)
-    if output:
-        print(json.dumps(output))
-    return 0
+    workspace = os.path.expanduser(arguments.workspace or "")
+    return stub.run(str(find_home()), arguments.client or "", workspace, arguments.wait)
 
 
 def call(arguments: Namespace) -> int:

@@ -32,8 +32,8 @@ from ..asking import all_running, ask, start_daemon
 
 def pending(arguments: Namespace) -> None:
     here = Places.find(arguments.workspace)
-    workspaces = all_running(here) if getattr(arguments, "all", False) else [here]
-    if getattr(arguments, "expired", False):
+    workspaces = all_running(here) if arguments.all else [here]
+    if arguments.expired:
         _list_expired(workspaces, as_json=arguments.json)
         return
     found = [(places, card) for places in workspaces for card in _cards_of(places)]
@@ -60,7 +60,7 @@ def pending(arguments: Namespace) -> None:
 
 def approve(arguments: Namespace) -> None:
     request = Decide(call_id=visible(arguments.id), approve=True, by="cli")
-    if getattr(arguments, "late", False):
+    if arguments.late:
         start_daemon(places := Places.find(arguments.workspace))
         places = _where(places, lambda one: any(card.call_id == arguments.id for card in _expired_of(one)))
         ask(places, DecideLate(call_id=request.call_id, approve=True, by="cli"), Done)

@@ -31,7 +31,9 @@ def stop(arguments: Namespace) -> int:
 
 
 def restart(arguments: Namespace) -> int:
-    _print(arguments, [report := _end_all(Places.find(arguments.workspace), arguments.json, then_start=True)])
+    report = _end_all(Places.find(arguments.workspace), arguments.json, then_start=True)
+    if arguments.json:
+        print(json.dumps(report))
     return 1 if "notEnded" in report else 0
 
 
@@ -41,16 +43,18 @@ def status(arguments: Namespace) -> None:
 
 def _workspaces(arguments: Namespace) -> Iterator[Places]:
     here = Places.find(arguments.workspace)
-    for places in all_running(here) if getattr(arguments, "all", False) else ():
+    if not arguments.all:
+        yield here
+        return
+    for places in all_running(here):
         if arguments.handler == "daemon:stop" and not arguments.json:
             print(visible(f"{places.workspace}:"))
         yield places
-    yield from () if getattr(arguments, "all", False) else [here]
 
 
 def _print(arguments: Namespace, reports: list[dict[str, object]]) -> None:
     if arguments.json:
-        print(json.dumps(reports if getattr(arguments, "all", False) else reports[0]))
+        print(json.dumps(reports if arguments.all else reports[0]))
     elif not reports:
         print("No daemon is running.")
 

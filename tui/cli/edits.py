@@ -18,7 +18,8 @@ _WOULD = {"created": "Would bring back", "modified": "Would put back", "deleted"
 
 
 def undo(arguments: Namespace) -> int:
-    wanted, since = arguments.edit, getattr(arguments, "since", None)
+    wanted = arguments.edit
+    since = arguments.since
     if wanted and since:
         arguments.usage_error("give either ID|FILE or --since ID")
     start_daemon(places := Places.find(arguments.workspace))
@@ -29,8 +30,8 @@ def undo(arguments: Namespace) -> int:
         call_id=since or wanted,
         path=wanted and resolved(wanted),
         since=bool(since),
-        during=getattr(arguments, "during", False),
-        dry_run=getattr(arguments, "dry_run", False),
+        during=arguments.during,
+        dry_run=arguments.dry_run,
         by="cli",
     )
     report = ask(places, request, UndoReport)

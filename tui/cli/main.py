@@ -37,13 +37,11 @@ def _ignore_python_path() -> None:
 
 def _run_as_shell() -> None:
     """These start for every command of an agent, so they do without the parser. Returns if it is neither."""
-    if sys.argv[1:2] == ["--as-shell"] or (
-        sys.argv[0].split("/")[-3:-2] == ["clients"] and os.path.islink(sys.argv[0])
-    ):
-        from ...core.client.agents import shell_link
+    is_a_clients_link = sys.argv[0].split("/")[-3:-2] == ["clients"] and os.path.islink(sys.argv[0])
+    if is_a_clients_link or sys.argv[1:2] == ["--as-shell"]:
+        from ...core.runner import client_shell
 
-        path, *arguments = sys.argv[2:] if sys.argv[1:2] == ["--as-shell"] else sys.argv
-        shell_link.run(os.path.abspath(path), arguments)
+        client_shell.main(*(sys.argv if is_a_clients_link else sys.argv[2:]))
     if sys.argv[1:3] == ["exec", "-c"] and len(sys.argv) == 4:
         from ...core.runner import start
 

@@ -5,9 +5,8 @@ from argparse import REMAINDER, SUPPRESS, ArgumentParser, ArgumentTypeError, Raw
 from collections.abc import Callable
 from typing import Any
 
-from ...core import __version__
-from ...core.client import agents
-from ...core.client.wire import HOOK_WAIT_SECONDS
+from ...core import __version__, adapters
+from ...core.client.frames import WAIT_SECONDS
 from .examples import examples_of
 
 CLIENT_NAMES = ("claude-code", "codex", "cursor", "vscode", "gemini", "claude-desktop", "opencode")
@@ -96,15 +95,15 @@ def _for_agents(add: _Add) -> None:
 
     hook = add("hook", "agent:hook", "Answer a client's hook event from standard input.", reports=False)
     wait_help = "most time for a card (default: %(default)s); keep it below the hook's timeout"
-    hook.add_argument("--wait", metavar="SECONDS", type=_positive, default=HOOK_WAIT_SECONDS, help=wait_help)
+    hook.add_argument("--wait", metavar="SECONDS", type=_positive, default=WAIT_SECONDS, help=wait_help)
     hook.add_argument(
-        "--client", choices=agents.NAMES, help="as `setup` installs it (default: as `install --hook` does)"
+        "--client", choices=adapters.NAMES, help="as `setup` installs it (default: as `install --hook` does)"
     )
 
 
 def _setup(add: _Add) -> None:
     setup = add("setup", "setting_up:setup", "Put agent clients' own commands and edits behind the gate.")
-    clients_help = f"{', '.join(agents.NAMES)} (default: those that are installed)"
+    clients_help = f"{', '.join(adapters.NAMES)} (default: those that are installed)"
     setup.add_argument("clients", metavar="CLIENT", nargs="*", type=_set_up_client, help=clients_help)
     setup.add_argument("--yes", action="store_true", help="do not ask")
     setup.add_argument("--dry-run", action="store_true", help="print the changes, and make none")
@@ -233,9 +232,9 @@ def _add_filters(command: ArgumentParser) -> ArgumentParser:
 
 
 def _set_up_client(name: str) -> str:
-    if name not in agents.NAMES:
+    if name not in adapters.NAMES:
         other = f" For {name}, use `shellgate install {name}`." if name in CLIENT_NAMES else ""
-        raise ArgumentTypeError(f"{name!r} is none of {', '.join(agents.NAMES)}.{other}")
+        raise ArgumentTypeError(f"{name!r} is none of {', '.join(adapters.NAMES)}.{other}")
     return name
 
 

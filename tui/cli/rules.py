@@ -22,7 +22,7 @@ from ..asking import ask
 def check(arguments: Namespace) -> int:
     places = Places.find(arguments.workspace)
     policy = load_policy(places)
-    if getattr(arguments, "examples", False):
+    if arguments.examples:
         wrong = wrong_examples(policy)
         print(
             json.dumps(wrong) if arguments.json else "\n".join(map(visible, wrong)) or "Every example gets its level."
@@ -44,7 +44,8 @@ def check(arguments: Namespace) -> int:
 
 def config(arguments: Namespace) -> int:
     places = Places.find(arguments.workspace)
-    if words := getattr(arguments, "words", None):
+    words = arguments.words
+    if words:
         if words[0] != "set" or len(words) != 3:
             arguments.usage_error("give nothing, or: set KEY VALUE")
         _set(places, words[1], words[2], as_json=arguments.json)

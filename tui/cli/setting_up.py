@@ -12,7 +12,8 @@ from ...core.settings.loading import load
 from ...core.wording.text import visible
 from ..setup import changes, receipts
 from ..setup.changes import Change
-from ..setup.recipes import RECIPES, Recipe
+from ..setup.recipes import RECIPES
+from ..setup.recipes.recipe import Recipe
 
 _OFFERS = {
     "command.approvalMode": ("ask-when-irreversible", "be asked only about what cannot be undone"),

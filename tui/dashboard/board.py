@@ -6,6 +6,8 @@ from pathlib import Path
 
 from textual import events
 from textual.app import ComposeResult
+from textual.containers import Horizontal, Vertical
+from textual.screen import Screen
 from textual.widget import Widget
 
 from ...core.control.events import AgentsHere, Cards, Event, Frame, InterruptedList, LogLines, Notices, Released, Shells
@@ -28,14 +30,13 @@ from .log_pane import LogPane
 from .menus import ServersDialog, help_dialog, palette_dialog, undo_dialog, workspaces_dialog
 from .part import Part
 from .shells_pane import ShellsPane
-from .sizing import Column, FittedScreen, Row
 from .stage import Stage, is_running
 from .timeline import Timeline, offer_undo
 from .typing_guard import Deed
 from .widgets import Document
 
 
-class Board(FittedScreen, inherit_bindings=False):
+class Board(Screen[None], inherit_bindings=False):
     BLANK = True
     DEFAULT_CSS = """
     Board #middle { height: 1fr; }
@@ -68,9 +69,9 @@ class Board(FittedScreen, inherit_bindings=False):
         yield self.top
         yield self.banner
         yield self.away
-        with Row(id="middle"):
-            yield Column(self.shells, self.interrupted, id="side")
-            yield Column(self.stage, self.aside, self.approvals)
+        with Horizontal(id="middle"):
+            yield Vertical(self.shells, self.interrupted, id="side")
+            yield Vertical(self.stage, self.aside, self.approvals)
         yield self.log_pane
         yield self.keys
 
@@ -156,12 +157,8 @@ class Board(FittedScreen, inherit_bindings=False):
             target = self.pane
         else:
             target = self.query_one(f"#{name}")
-        focused = self.focused
         getattr(target, f"action_{action}")()
-        if self.focused is focused:
-            self.reconcile()
-        else:
-            self._show_focus()
+        self.reconcile()
 
     def has(self, need: str) -> bool:
         """Whether one of `keymap.NEEDS` is met."""
@@ -302,13 +299,6 @@ class Board(FittedScreen, inherit_bindings=False):
         """A list that is hidden with the focus would pass it to its neighbour, which ends the zoom."""
         self.set_class(is_zoomed, "-zoomed")
         self.set_focus(None if is_zoomed and pane is self.shells else pane)
-
-    def _show_focus(self) -> None:
-        """Paints at once, since a change of focus can resize every pane, and is the slowest thing that a key does."""
-        for pane in self._panes:
-            pane.has_focus = pane is self.focused
-        self.on_descendant_focus()
-        self.paint_now()
 
     def _update_aside(self) -> None:
         details = self.interrupted.details() if self.pane is self.interrupted and not self.stage.held else []

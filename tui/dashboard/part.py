@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 
-from textual import events, on
 from textual.widget import Widget
 
 from ...core.control.client import Expected
@@ -42,12 +41,6 @@ class Part(Widget):
     @property
     def workspace(self) -> str:
         return self.hub.current.workspace or str(self.hub.places.workspace)
-
-    @on(events.Focus)
-    @on(events.Blur)
-    def _skip_what_is_shown(self, event: events.Focus | events.Blur) -> None:
-        """The board paints a key's change of focus before Textual's message comes, which would paint it again."""
-        event.prevent_default(self.has_focus == isinstance(event, events.Focus))
 
     def action_copy(self) -> None:
         """Copies what the pane has in view."""

@@ -18,7 +18,6 @@ from . import keyboard
 from .dialogs import Prompt
 from .formats import MUTED, ending, folder, hints, plain
 from .part import Part
-from .sizing import Fitted
 from .terminal import Terminal
 
 MAX_TERMINALS, MAX_NARROW_TERMINALS = 6, 4
@@ -29,7 +28,7 @@ LOST_SECONDS = 60
 LOST = "You no longer have the shell, so keys go nowhere. Press ctrl+] to use the dashboard."
 
 
-class Stage(Fitted, Part):
+class Stage(Part):
     BLANK = True  # the terminals cover it, so Textual need not draw it
     DEFAULT_CSS = """
     Stage { height: 1fr; layout: grid; }

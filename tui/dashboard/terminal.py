@@ -15,19 +15,17 @@ from ...core.control.events import Frame
 from ...core.control.items import Window
 from ...core.output.rows import Row
 from . import folding
-from .painting import FramedRows, screen_row
-from .sizing import Fitted
+from .painting import screen_row
 
 MATCH, SELECTED = Style(reverse=True, bold=True, underline=True), Style(reverse=True)
 
 
-class Terminal(Fitted, Widget):
+class Terminal(Widget):
     DEFAULT_CSS = "Terminal { height: 100%; }"
 
     def __init__(self, on_move: Callable[[], None]) -> None:
         """`on_move` is called when it needs other rows than it has."""
         super().__init__(classes="pane")
-        self._styles_cache = FramedRows()
         self.shell_id: str | None = None
         self.top: int | None = None  # the first row in view, counted from the oldest; None is live
         self.searched = ""
@@ -104,7 +102,7 @@ class Terminal(Fitted, Widget):
             self._lines = lines[max(len(lines) - height, 0) :] if self.top is None else lines[:height]
 
     def on_resize(self) -> None:
-        if self.size != self._fitted_to:  # it was fitted while hidden
+        if self.size != self._fitted_to:
             self.redraw()
         self._on_move()
 

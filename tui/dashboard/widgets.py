@@ -10,24 +10,23 @@ from textual import events
 from textual.cache import LRUCache
 from textual.content import Content
 from textual.geometry import Region, Size
+from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
 from .formats import MUTED
-from .painting import KEPT_ROWS, FramedRows, text_row
-from .sizing import FittedScrollView
+from .painting import KEPT_ROWS, text_row
 
 Item = TypeVar("Item")
 ALL_THE_WAY = 10**9  # more steps than any list has
 MAX_MEASURED_CHARS = 20_000  # in a longer line, every character of a row that is not ASCII counts as wide
 
 
-class _Lines(FittedScrollView, inherit_bindings=False):
+class _Lines(ScrollView, inherit_bindings=False):
     DEFAULT_CSS = "_Lines { overflow: hidden auto; scrollbar-size-vertical: 1; }"
     ALLOW_SELECT = False
 
     def __init__(self, *, id: str | None = None, classes: str | None = None) -> None:
         super().__init__(id=id, classes=classes)
-        self._styles_cache = FramedRows()
         self._width_in_view = 0
 
     def watch_has_focus(self, _has_focus: bool) -> None:
@@ -208,9 +207,6 @@ class Listing(_Lines, Generic[Item], can_focus=True):
         if event.chain == 2:
             self.move(self._index_before_press - self.index)
             self.opened()
-
-    def fit(self) -> None:
-        self._keep_in_view()
 
     def on_resize(self) -> None:
         """It also comes when a hidden list is shown again at the same size."""

@@ -9,7 +9,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from ...core.client import wire
+from ...core.client import frames
 from ...core.client.hook import GRACE_SECONDS
 from ...core.client.session import Session
 from ...core.control.build import this_build
@@ -125,7 +125,7 @@ def _hooks(for_user: bool, places: Places) -> Check | None:
     if problem := home_problem(hook.variables, places):
         return Check("hook", "failed", f"{path}: {problem}", again)
     wait = hook.option("--wait") or ""
-    needed = (int(wait) if wait.isdecimal() else wire.HOOK_WAIT_SECONDS) + GRACE_SECONDS
+    needed = (int(wait) if wait.isdecimal() else frames.WAIT_SECONDS) + GRACE_SECONDS
     if (hook.timeout if isinstance(hook.timeout, int | float) else clients.HOOK_SECONDS) <= needed:
         detail = f"{path}: its timeout can end before it answers, and the command then gets through"
         return Check("hook", "failed", detail, f"Raise the timeout above {needed}, or give the hook a lower --wait.")

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ...core.client.agents import folders
+from ...core import adapters
 from ...core.places import Places
 
 NAME = "shellgate"
@@ -45,8 +45,10 @@ class AgentClient:
         return with_comments if self.one_list and with_comments.exists() else path
 
     def in_home(self, name: str) -> Path:
+        if name == "~/.claude.json" and os.environ.get("CLAUDE_CONFIG_DIR"):
+            name = "~/.claude/.claude.json"
         if name.startswith("~/"):
-            return Path(folders.find(name.removeprefix("~/")))
+            return Path(adapters.find_at_home(name.removeprefix("~/"), os.environ))
         return Path(name.replace("$XDG_CONFIG_HOME", os.environ.get("XDG_CONFIG_HOME") or "~/.config")).expanduser()
 
     def entry(self, places: Places, for_user: bool, reply_within_ms: int, flags: Sequence[str] = ()) -> dict[str, Any]:

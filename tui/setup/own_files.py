@@ -12,28 +12,38 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 from string import Template
+from typing import NamedTuple
 
-from ...core.client.agents import CLAUDE_CODE, CODEX, OPENCODE, events
+from ...core import adapters
 from ...core.places import Places, make_private
 from .clients import NAME, program
 
 _TEMPLATES = Path(__file__).with_name("scripts")
 
 
-class _Script(Template):
+class Scripts(NamedTuple):
+    """What is particular to one client's."""
+
+    shell: str = "bash"  # the name under which it starts our shell
+    first_in_shell: str = ""  # bash that runs before any Python does
+    is_a_command: str = ""  # for a client whose bash reads our BASH_ENV: a test that it runs a model's command
+    plugin: str = ""  # the template, for a client that has no hooks
+
+
+class _Template(Template):
     delimiter = "@"
 
 
 class OwnFiles:
-    def __init__(self, places: Places, client: str) -> None:
-        self._places, self._client = places, client
+    def __init__(self, places: Places, client: str, scripts: Scripts) -> None:
+        self._places = places
+        self._client = client
+        self._scripts = scripts
         self.folder = places.home / "clients" / client
         self.sign = f"/clients/{client}/"
-        # opencode tells the model its shell's name, and would have used the user's.
-        is_zsh = client == OPENCODE and os.environ.get("SHELL", "").endswith("zsh")
-        self.link = self.folder / ("shell" if client == CLAUDE_CODE else "zsh" if is_zsh else "bash")
+        self.link = self.folder / scripts.shell
         self.launcher = self.folder / NAME
-        self.script = self.folder / ("plugin.js" if client == OPENCODE else "start.bash")
+        self.script = self.folder / ("plugin.js" if scripts.plugin else "start.bash")
 
     @property
     def are_current(self) -> bool:
@@ -56,22 +66,27 @@ class OwnFiles:
 
     def _texts(self) -> dict[Path, str]:
         texts = {self.launcher: self._filled("launcher"), self.link: self._filled("shell")}
-        if self._client == OPENCODE:
-            hook = {"command": [str(self.launcher), "hook", "--client", OPENCODE], "tools": events.tools_of(OPENCODE)}
-            plugin = Path(__file__).with_name("opencode.js").read_text()
-            texts[self.script] = re.sub(r"(?m)^const HOOK = .*$", lambda _: f"const HOOK = {json.dumps(hook)};", plugin)
-        elif self._client == CODEX:  # a sandbox with no network also hides the daemon's socket
-            is_a_command = '[ -n "${CODEX_TOOL_CALL_ID-}" ] && [ -z "${CODEX_SANDBOX_NETWORK_DISABLED-}" ]'
-            texts[self.script] = self._filled("start.bash", is_a_command=is_a_command)
-        elif self._client != CLAUDE_CODE:
-            texts[self.script] = self._filled("start.bash", is_a_command='[ -n "${GEMINI_CLI-}" ]')
+        if self._scripts.plugin:
+            command = [str(self.launcher), "hook", "--client", self._client]
+            hook = json.dumps({"command": command, "tools": adapters.BY_NAME[self._client].tools})
+            plugin = (_TEMPLATES / self._scripts.plugin).read_text()
+            texts[self.script] = re.sub(r"(?m)^const HOOK = .*$", lambda _: f"const HOOK = {hook};", plugin)
+        elif self._scripts.is_a_command:
+            texts[self.script] = self._filled("start.bash")
         return texts
 
-    def _filled(self, template: str, **more: str) -> str:
-        paths = {"python": sys.executable, "program": program(), "home": self._places.home, "link": self.link}
+    def _filled(self, template: str) -> str:
+        paths = {
+            "python": sys.executable,
+            "program": program(),
+            "package": Path(__file__).parents[2],
+            "home": self._places.home,
+            "link": self.link,
+        }
         quoted = {name: shlex.quote(str(path)) for name, path in paths.items()}
         bash = shutil.which("bash", path=os.defpath) or shutil.which("bash") or "/bin/bash"
-        return _Script((_TEMPLATES / template).read_text()).safe_substitute(quoted, bash=bash, **more)
+        text = (_TEMPLATES / template).read_text()
+        return _Template(text).safe_substitute(quoted, bash=bash, **self._scripts._asdict())
 
 
 def _write_program(path: Path, text: str) -> None:

@@ -7,8 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
-from ...core.client import wire
-from ...core.client.agents import GEMINI
+from ...core.client import frames
 from ...core.client.hook import GRACE_SECONDS
 from ...core.errors import Refusal
 from ...core.places import Places
@@ -19,12 +18,12 @@ from . import clients, entries
 from .additions import GateHooks, Item, Value
 from .checks import Check, home_problem
 from .files import SettingsFile
-from .recipes import RECIPES, Codex, Gemini, Recipe
-from .sandboxes import setting
+from .recipes import RECIPES
+from .recipes.recipe import Recipe, setting
 
 UNGATED = "its own shell goes round the gate, unseen and unaudited"
 NONE_YET = "none has come through yet"
-Try = Callable[[str], str | None]  # from a client's name to what went wrong
+Try = Callable[[Recipe], str | None]  # gives what went wrong
 _ARRIVALS = {
     Arrival.AGREED: "its hook and its shell both arrived, and agreed",
     Arrival.HOOK_ONLY: "its hook arrived and its shell did not, so it was gated but did not show live",
@@ -70,10 +69,14 @@ def _checks(recipe: Recipe, try_route: Try) -> Iterator[Check]:
     name = f"{recipe.name}'s shell"
     again = f"Run `shellgate setup {recipe.name}{'' if recipe.for_user else ' --project'}`."
     try:
+        shell = recipe.shell()
         problem, fix = _gate_problem(recipe, try_route, again)
         if problem:
             yield Check(name, "failed", problem, fix)
-        elif not (shell := recipe.shell()).is_wanted or recipe.is_shared(shell.path) or _is_hidden_by_env_file(recipe):
+        elif _is_from_earlier_release(recipe):
+            detail = "an earlier shellgate set it up. Doing that again makes each command faster, and checks more"
+            yield Check(name, "note", detail, again)
+        elif not recipe.shows_live():
             yield Check(
                 name, "note", "its hook gates and audits it, but its output shows only when a command has ended"
             )
@@ -100,30 +103,33 @@ def _gate_problem(recipe: Recipe, try_route: Try, again: str) -> tuple[str | Non
         return f"{shared} has this machine's paths, which break the client for whoever gets it from git", again
     if recipe.is_shared(gate.path):
         return f"git now shares {gate.path}, so {UNGATED}", f"Run `shellgate setup {recipe.name}`, without --project."
-    if isinstance(recipe, Gemini) and recipe.old_rules.is_in(SettingsFile(recipe.old_rules.path)):
-        return f"{recipe.old_rules.path} lets every command run unasked whenever its hooks are off", again
+    if hole := recipe.hole():
+        return hole, again
+    is_current = not _is_from_earlier_release(recipe)
     if isinstance(gate, GateHooks):
         for event, group in gate.groups.items():
             if not (hook := next((one for one in entries.our_hooks(file, event) if one.option("--client")), None)):
                 return f"{gate.path} has no hook for {event}", again
             found = file.content.data["hooks"][event][hook.path[2]]
-            if found.get("matcher") != group.get("matcher"):
+            if is_current and found.get("matcher") != group.get("matcher"):
                 return f"{gate.path}: the matcher for {event} is not {group.get('matcher')}", again
-            if found["hooks"][hook.path[4]].get("onFailure") != group["hooks"][0].get("onFailure"):
+            if is_current and found["hooks"][hook.path[4]].get("onFailure") != group["hooks"][0].get("onFailure"):
                 return f"{gate.path}: a hook that is late lets the command run", again
             if problem := _hook_problem(recipe, hook):
                 return f"{gate.path}: {problem}", again
-            if isinstance(recipe, Codex) and not recipe.trusts(event, (hook.path[2], hook.path[4])):
-                return f"Codex skips a hook that you have not trusted, so {UNGATED}", next(recipe.left_to_do())
+            if not recipe.is_trusted(event, (hook.path[2], hook.path[4])):
+                return f"{recipe.client.title} skips a hook that you have not trusted, so {UNGATED}", next(
+                    recipe.left_to_do()
+                )
     elif not (own.script.as_uri() in (file.get(("plugin",), list) or ()) and own.script.exists()):
         return f"{gate.path} lacks the plugin {own.script}, so {UNGATED}", again
     shell = recipe.shell()
     link = Path(str(shell.found(SettingsFile(shell.path)))) if isinstance(shell, Value) else own.link
     if own.sign in str(link) and not (link.exists() and link.is_relative_to(own.folder)):
         return f"{link} is gone, or in another home", again
-    if not own.are_current:
+    if is_current and not own.are_current:
         return f"the scripts in {own.folder} are not those of this shellgate", again
-    return try_route(recipe.name), again
+    return try_route(recipe), again
 
 
 def _text(path: Path) -> str:
@@ -134,7 +140,7 @@ def _hook_problem(recipe: Recipe, hook: entries.FoundHook) -> str | None:
     if not shutil.which(hook.program):
         return f"{hook.program} cannot be run"
     wait = hook.option("--wait") or ""
-    needed = (int(wait) if wait.isdecimal() else wire.HOOK_WAIT_SECONDS) + GRACE_SECONDS
+    needed = (int(wait) if wait.isdecimal() else frames.WAIT_SECONDS) + GRACE_SECONDS
     units = recipe.hook_timeout / clients.HOOK_SECONDS
     if not isinstance(hook.timeout, int | float) or hook.timeout / units <= needed:
         return f"a hook's timeout is not above {needed} s, so it can end before the answer, and the command then runs"
@@ -145,11 +151,9 @@ def _hook_problem(recipe: Recipe, hook: entries.FoundHook) -> str | None:
     return home_problem(hook.variables, recipe.places)
 
 
-def _is_hidden_by_env_file(recipe: Recipe) -> bool:
-    """Gemini reads only the first `.env` that it finds."""
-    workspace, ours = recipe.places.workspace, recipe.shell().path
-    found = (folder / name for folder in (workspace, *workspace.parents) for name in (".gemini/.env", ".env"))
-    return recipe.name == GEMINI and next(filter(Path.exists, found), ours) != ours
+def _is_from_earlier_release(recipe: Recipe) -> bool:
+    """Its hooks and its shell start the whole program, and not the stubs."""
+    return recipe.own.link.is_symlink()
 
 
 def _is_off(prompt: Value | Item) -> bool:

@@ -11,15 +11,15 @@ from typing import Any
 
 import tomlkit
 
+from ...core.adapters.adapter import Moment
 from ...core.client import wire
-from ...core.client.agents import CLAUDE_CODE, OPENCODE
-from ...core.client.agents.events import SHELL_TOOLS
 from ...core.errors import Refusal
 from ...core.places import Places
 from ...core.settings.model import Sandbox, Settings
 from . import clients
 from .checks import Check
 from .own_files import OwnFiles
+from .recipes.recipe import Recipe
 
 WAIT_MS = 10_000
 ROUTE_SECONDS = 60
@@ -59,10 +59,10 @@ class Trial:
                     "round trip", "failed", str(refusal), "Run `shellgate serve` to see the daemon's own words."
                 )
 
-    def route(self, client: str) -> str | None:
+    def route(self, recipe: Recipe) -> str | None:
         """What goes wrong when a client's hook and shell get a command that is blocked, and one that is not."""
         self._configure({"command": {"denyRules": [_DENIED]}})
-        own = OwnFiles(Places(self.workspace, self.home), client)
+        own = OwnFiles(Places(self.workspace, self.home), recipe.name, recipe.scripts)
         own.write()
         env = {name: value for name, value in os.environ.items() if not name.endswith("_PROJECT_DIR")}
         env |= {clients.HOME_VARIABLE: str(self.home), "PWD": str(self.workspace)}
@@ -71,16 +71,19 @@ class Trial:
             options: dict[str, Any] = {"cwd": self.workspace, "env": env, "timeout": ROUTE_SECONDS, "text": True}
             return subprocess.run(words, input=given, capture_output=True, **options)
 
-        event = {"hook_event_name": "PreToolUse", "tool_name": SHELL_TOOLS[client][0], "cwd": str(self.workspace)}
+        adapter = recipe.adapter
+        before = next(name for name, moment in adapter.moments.items() if moment is Moment.BEFORE)
+        event = {"hook_event_name": before, "tool_name": adapter.shell_tools[0], "cwd": str(self.workspace)}
         try:
             given = json.dumps(event | {"tool_input": {"command": _DENIED}})
-            denial = run([own.launcher, "hook", "--client", client], given)
+            denial = run([own.launcher, "hook", "--client", recipe.name], given)
             if denial.returncode != 2 or "deny rule" not in denial.stderr:
                 return "its hook did not refuse a blocked command"
-            shell: list[str | Path] = [own.link] if client == CLAUDE_CODE else [own.link, "-c"]
+            shell: list[str | Path] = [own.link, "-c"]
             if not run([*shell, "echo $((6 * 7))"]).stdout.endswith("42\n"):
                 return "a command did not run through its shell"
-            if client in (CLAUDE_CODE, OPENCODE) and not run([*shell, _DENIED]).returncode:
+            is_a_gate = adapter.read_shell("bash", ["-c", _DENIED], {}).command is not None
+            if is_a_gate and not run([*shell, _DENIED]).returncode:
                 return "a blocked command ran through its shell"
         except (OSError, subprocess.TimeoutExpired) as error:
             return str(error)

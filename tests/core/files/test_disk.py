@@ -1,14 +1,17 @@
+import asyncio
 import errno
 import os
-import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from shellgate.core.errors import Refusal
-from shellgate.core.files import disk, history, reading
+from shellgate.core.files import disk, reading
 from shellgate.core.files.differences import unified
-from shellgate.core.files.history import History
+from shellgate.core.history.store import Facts
+from shellgate.core.history.timeline import Timeline
+from shellgate.core.policy.rulebook import rulebook_of
+from shellgate.core.settings.live import LiveSettings
 
 
 @pytest.fixture
@@ -16,10 +19,6 @@ def file(tmp_path):
     (tmp_path / "project").mkdir()
     (tmp_path / "project/file").write_bytes(b"old")
     return tmp_path.resolve() / "project/file"
-
-
-def write(store, file, content, call_id):
-    store.write(str(file), disk.read(str(file)), content, call_id, "tester")
 
 
 def test_a_reader_never_sees_half_a_write(file):
@@ -41,45 +40,41 @@ def test_a_change_between_reading_and_writing_is_kept(file):
 
 
 @pytest.mark.parametrize("name", ["file", "new/folder/file"])
-def test_a_full_disk_leaves_all_as_it_was(file, tmp_path, monkeypatch, name):
+def test_a_full_disk_leaves_all_as_it_was(file, monkeypatch, name):
     def half_written(draft, content, model):
         draft.write_bytes(content[:1])
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
     monkeypatch.setattr(disk, "_write_draft", half_written)
-    store = History(tmp_path / "undo")
+    path = str(file.parent / name)
     with pytest.raises(Refusal, match="No space left"):
-        write(store, file.parent / name, b"new", "call-1")
+        disk.replace(path, disk.read(path), b"new")
     assert (file.read_bytes(), os.listdir(file.parent)) == (b"old", ["file"])
-    assert (store.edits, os.listdir(tmp_path / "undo")) == ((), [])
 
 
-def test_no_edit_without_its_undo_copy(file):
-    with pytest.raises(Refusal, match="undo copy"):
-        write(History(file / "undo"), file, b"new", "call-1")
+def test_no_edit_without_its_undo_copy(gate, monkeypatch):
+    file = gate.workspace / "file"
+    file.write_bytes(b"old")
+    path = str(file)
+    workspace = str(gate.workspace)
+
+    def no_room(digest, content):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    async def story():
+        timeline = Timeline(gate.places, LiveSettings(gate.places, rulebook_of(str(gate.places.home))))
+        await timeline.start()
+        try:
+            facts = Facts("call-1", "tester", "write_file", "edit", workspace)
+            step = await timeline.begin(facts, [path], stores_itself=True)
+            monkeypatch.setattr(timeline.keeper, "keep", no_room)
+            await asyncio.to_thread(timeline.write, step, path, disk.read(path), b"new", workspace)
+        finally:
+            await timeline.close()
+
+    with pytest.raises(Refusal, match="No space left"):
+        asyncio.run(story())
     assert file.read_bytes() == b"old"
-
-
-@pytest.mark.parametrize(("limit", "value", "kept"), [("MAX_EDITS", 2, 2), ("MAX_BYTES", 9, 3), ("MAX_DAYS", -1, 0)])
-def test_the_oldest_copies_go(file, tmp_path, monkeypatch, limit, value, kept):
-    monkeypatch.setattr(history, limit, value)
-    store = History(tmp_path / "undo")
-    for number in range(5):
-        write(store, file, b"ne%d" % number, f"call-{number}")
-    assert [edit.call_id for edit in store.edits] == ["call-4", "call-3", "call-2"][:kept]
-    assert len(os.listdir(tmp_path / "undo")) == kept
-
-
-def test_damaged_copies_are_never_put_back_and_expire(file, tmp_path):
-    folder = tmp_path / "undo"
-    write(History(folder), file, b"new", "call-1")
-    os.truncate(folder / "call-1.undo", (folder / "call-1.undo").stat().st_size - 1)
-    (folder / "newer.undo").write_text('{"v": 2}\n')
-    (folder / "stale.undo").write_text("{")
-    os.utime(folder / "stale.undo", (0, time.time() - 8 * 86400))
-    with pytest.raises(Refusal, match="damaged"):
-        History(folder).undo(None)
-    assert (file.read_bytes(), sorted(os.listdir(folder))) == (b"new", ["call-1.undo", "newer.undo"])
 
 
 def test_a_tail_reads_only_the_end(file):

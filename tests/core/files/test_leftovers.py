@@ -6,26 +6,43 @@ import sys
 import pytest
 
 from shellgate.core.files import disk
-from shellgate.core.files.history import History
 
 KILLED = """
-import os, sys
-from pathlib import Path
+import asyncio, os, sys
+from shellgate.core.control.requests import UndoSteps
 from shellgate.core.files import disk
-from shellgate.core.files.history import History
+from shellgate.core.history.store import Facts
+from shellgate.core.history.timeline import Timeline
+from shellgate.core.places import Places
+from shellgate.core.policy.rulebook import rulebook_of
+from shellgate.core.service.history_requests import HistoryRequests
+from shellgate.core.settings.live import LiveSettings
 
-folder, path, step, action = sys.argv[1:]
-history = History(Path(folder))
-if action == "undo":
-    history.write(path, disk.read(path), b"new", "call-1", "tester")
-setattr(os, step, lambda *_, **__: os.kill(os.getpid(), 9))
-history.undo(None) if action == "undo" else history.write(path, disk.read(path), b"new", "call-1", "tester")
+path, fatal, action = sys.argv[1:]
+places = Places.find()
+workspace = str(places.workspace)
+
+def arm():
+    setattr(os, fatal, lambda *_, **__: os.kill(os.getpid(), 9))
+
+async def main():
+    timeline = Timeline(places, LiveSettings(places, rulebook_of(str(places.home))))
+    await timeline.start()
+    step = await timeline.begin(Facts("call-1", "tester", "write_file", "edit", workspace), [path], stores_itself=True)
+    if action == "edit":
+        arm()
+    await asyncio.to_thread(timeline.write, step, path, disk.read(path), b"new", workspace)
+    await timeline.end(step, "completed", None, "")
+    arm()
+    await HistoryRequests(timeline, None, None, lambda: "call-2").undo(UndoSteps(call_id="call-1", by="tester"))
+
+asyncio.run(main())
 """
 
 
 def kill_at(step, action, gate):
     (file := gate.workspace / "file").write_text("old")
-    done = subprocess.run([sys.executable, "-c", KILLED, gate.places.undo, file, step, action])
+    done = subprocess.run([sys.executable, "-c", KILLED, file, step, action], cwd=gate.workspace, env=gate.env)
     assert done.returncode == -signal.SIGKILL
 
 
@@ -39,7 +56,6 @@ def test_a_kill_while_the_copy_is_written_leaves_nothing(gate):
 def test_the_next_start_removes_its_own_draft_and_no_other(gate, action, content):
     (gate.workspace / ".shellgate-0123456789ab.tmp").touch()
     kill_at("replace", action, gate)
-    History(gate.places.undo)
     assert len(os.listdir(gate.workspace)) == 3
     gate.agent().shells()
     assert sorted(os.listdir(gate.workspace)) == [".shellgate-0123456789ab.tmp", "file"]

@@ -107,7 +107,7 @@ def test_edits_that_the_first_release_stored_can_be_undone(gate):
         head, _, old = stored.read_bytes().partition(b"\n")
         head = head.replace(b"/tmp/released/project", bytes(gate.workspace))
         (gate.places.undo / stored.name).write_bytes(head + b"\n" + old)
-    gate.constants = {"shellgate.core.files.history.MAX_DAYS": 36_500}
+    gate.constants = {"shellgate.core.history.stored_edits.MAX_DAYS": 36_500}
     gate.configure("[history]\nkeepDays = 36500\n")
     (gate.workspace / "file").write_text("third")
     (gate.workspace / "made").write_text("new")

@@ -1,12 +1,17 @@
 import pytest
 
 from shellgate.core.errors import Refusal
+from shellgate.core.policy.rulebook import rulebook_of
 from shellgate.core.settings.live import LiveSettings
+
+
+def settings_of(gate):
+    return LiveSettings(gate.places, rulebook_of(str(gate.places.home)))
 
 
 def test_the_defaults(gate):
     gate.places.config.unlink()
-    now = LiveSettings(gate.places).now
+    now = settings_of(gate).now
     timeouts = now.timeouts
     assert (timeouts.shell_ms, timeouts.interactive_ms, timeouts.reply_within_ms) == (15_000, 45_000, 50_000)
     assert (timeouts.command_execution_ms, timeouts.approval_ttl_seconds) == (60_000, 120)
@@ -17,7 +22,7 @@ def test_the_defaults(gate):
 
 def test_a_bom_crlf_and_comments(gate):
     gate.places.config.write_bytes(b"\xef\xbb\xbf# mine\r\n[shells]\r\nmax = 3 # few\r\n")
-    assert LiveSettings(gate.places).now.shells.max == 3
+    assert settings_of(gate).now.shells.max == 3
 
 
 @pytest.mark.parametrize(
@@ -36,7 +41,7 @@ def test_a_bom_crlf_and_comments(gate):
 def test_a_broken_file_is_named_with_its_fault(gate, content, cause):
     gate.places.config.write_bytes(content)
     with pytest.raises(Refusal) as refusal:
-        LiveSettings(gate.places)
+        settings_of(gate)
     assert cause in str(refusal.value)
     assert str(gate.places.config) in str(refusal.value)
 

@@ -7,7 +7,7 @@ import tomllib
 import pytest
 
 from replaying import lay_out_released_set_up
-from shellgate.core.client.agents import NAMES
+from shellgate.core.adapters import NAMES
 
 THEIRS = {
     ".claude.json": '{"numStartups": 3}\n',
@@ -220,6 +220,12 @@ def test_a_projects_set_up_is_refused_where_its_hook_would_be_shared(gate):
     done = gate.cli("setup", "gemini", "--project", "--yes")
     assert (done.returncode, "without --project" in done.stderr) == (1, True)
     assert git(gate, "status", "--porcelain") == ""
+
+
+def test_doctor_says_that_setting_up_again_is_faster(gate):
+    lay_out_released_set_up(gate, "user")
+    found = checks(gate)["claude-code's shell"]
+    assert (found["ok"], "faster" in found["detail"]) == (True, True)
 
 
 @pytest.mark.parametrize("scope", ["user", "project"])

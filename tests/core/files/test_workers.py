@@ -6,9 +6,8 @@ import pytest
 from harness import PATIENCE
 from shellgate.core.errors import Refusal
 from shellgate.core.files import disk, jobs, reading
-from shellgate.core.files import workers as desks
 from shellgate.core.files.patching import Diff, patch
-from shellgate.core.files.workers import Desk
+from shellgate.core.files.workers import READING_THREADS, FileWorkers
 
 
 class Stop:
@@ -26,8 +25,8 @@ class Stop:
 
 
 @pytest.fixture
-def desk(tmp_path):
-    return Desk(tmp_path / "undo")
+def workers():
+    return FileWorkers()
 
 
 @pytest.fixture
@@ -36,40 +35,37 @@ def file(tmp_path):
     return tmp_path.resolve() / "file"
 
 
-def appending(desk, file, word, meanwhile=lambda: None):
+def appending(workers, file, word, meanwhile=lambda: None):
     def job():
         old = disk.read(str(file))
         meanwhile()
-        desk.history.write(str(file), old, old.content + word.encode(), word, "tester")
+        jobs.commit()
+        disk.replace(str(file), old, old.content + word.encode())
         return word
 
-    return desk.edit(job, str(file))
+    return workers.edit(job, str(file))
 
 
-def test_only_edits_and_undos_of_the_same_file_wait_for_an_edit(desk, file):
+def test_only_edits_of_the_same_file_wait_for_an_edit(workers, file):
     async def story():
         stop = Stop()
-        await appending(desk, file, "-a")
+        await appending(workers, file, "-a")
         async with asyncio.TaskGroup() as tasks:
-            tasks.create_task(appending(desk, file, "-b", stop.wait))
-            tasks.create_task(appending(desk, file, "-c"))
-            undoing = asyncio.ensure_future(desk.undo("-a"))
+            tasks.create_task(appending(workers, file, "-b", stop.wait))
+            tasks.create_task(appending(workers, file, "-c"))
             await stop.until_reached()
-            await appending(desk, file.with_name("other"), "new")
-            assert (file.read_text(), undoing.done()) == ("old-a", False)
+            await appending(workers, file.with_name("other"), "new")
+            assert file.read_text() == "old-a"
             stop.opened.set()
-        with pytest.raises(Refusal, match="Undo -c first"):
-            await undoing
-        await desk.undo(None)
 
     asyncio.run(story())
-    assert file.read_text() == "old-a-b"
+    assert file.read_text() == "old-a-b-c"
 
 
-def test_an_edit_that_is_cancelled_never_writes(desk, file):
+def test_an_edit_that_is_cancelled_never_writes(workers, file):
     async def story():
         stop = Stop()
-        editing = asyncio.ensure_future(appending(desk, file, "-a", stop.wait))
+        editing = asyncio.ensure_future(appending(workers, file, "-a", stop.wait))
         await stop.until_reached()
         editing.cancel()
         with pytest.raises(asyncio.CancelledError):
@@ -77,42 +73,42 @@ def test_an_edit_that_is_cancelled_never_writes(desk, file):
         stop.opened.set()
 
     asyncio.run(story())
-    desk._editors.shutdown()
-    assert (file.read_text(), desk.history.edits) == ("old", ())
+    workers._editors.shutdown()
+    assert file.read_text() == "old"
 
 
-def test_an_edit_that_has_begun_to_write_is_reported_as_written(desk, file, monkeypatch):
+def test_an_edit_that_has_begun_to_write_is_reported_as_written(workers, file, monkeypatch):
     stop, write_draft = Stop(), disk._write_draft
     monkeypatch.setattr(disk, "_write_draft", lambda *given: (stop.wait(), write_draft(*given)))
 
     async def story():
-        editing = asyncio.ensure_future(appending(desk, file, "-a"))
+        editing = asyncio.ensure_future(appending(workers, file, "-a"))
         await stop.until_reached()
         for _ in range(2):
             editing.cancel()
-            await desk.read(lambda: None)
+            await workers.read(lambda: None)
         stop.opened.set()
         return await editing
 
     assert (asyncio.run(story()), file.read_text()) == ("-a", "old-a")
 
 
-def test_reads_do_not_wait_for_searches(desk):
+def test_reads_do_not_wait_for_searches(workers):
     async def story():
         stop = Stop()
-        searches = asyncio.gather(*(desk.search(stop.wait) for _ in range(desks.READING_THREADS * 2)))
+        searches = asyncio.gather(*(workers.search(stop.wait) for _ in range(READING_THREADS * 2)))
         await stop.until_reached()
-        assert await desk.read(lambda: "read") == "read"
+        assert await workers.read(lambda: "read") == "read"
         stop.opened.set()
         await searches
 
     asyncio.run(story())
 
 
-def test_an_edit_has_a_limit_on_its_work(desk, monkeypatch):
+def test_an_edit_has_a_limit_on_its_work(workers, monkeypatch):
     monkeypatch.setattr(jobs, "EDIT_WORK_SECONDS", 0.01)
     with pytest.raises(Refusal, match=r"over 0\.01 s of work"):
-        asyncio.run(desk.edit(lambda: patch(b"line\n" * 1_000_000, [Diff("absent", "")] * 200)))
+        asyncio.run(workers.edit(lambda: patch(b"line\n" * 1_000_000, [Diff("absent", "")] * 200), "file"))
 
 
 def test_a_cancelled_read_stops(file):

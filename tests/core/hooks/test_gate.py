@@ -9,8 +9,8 @@ import time
 
 import pytest
 
-from harness import until
-from replaying import RISK, WRITTEN, Replay, each_client
+from harness import PROGRAM, until
+from replaying import RISK, WRITTEN, Replay, each_client, lay_out_released_set_up
 from shellgate.core.wording.text import iso_time
 
 
@@ -211,3 +211,28 @@ def test_the_models_own_notes_are_left_to_its_client(gate):
     replay = Replay(gate, "claude-code")
     note = {"file_path": f"{gate.user_home}/.claude/projects/p/memory/MEMORY.md", "content": "x"}
     assert replay.hook(replay.asks_to_edit | {"tool_input": note}) == (None, None)
+
+
+@each_client
+def test_a_set_up_of_the_last_release_keeps_working(gate, client):
+    lay_out_released_set_up(gate, "user")
+    replay = Replay(gate, client, RISK)
+    replay.launcher = PROGRAM
+    replay.approve()
+    assert replay.shell().returncode == 3
+    replay.hook(replay.reports)
+    assert replay.events() == ["preflight", "challenge", "approved", "handed-back", "finished"]
+    decision, reason = replay.hook(json.loads(json.dumps(replay.asks_to_edit).replace("notes.txt", ".shellgate.toml")))
+    assert (decision, "shellgate's gate" in reason) == ("deny", True)
+
+
+@each_client
+def test_the_stubs_import_nothing_that_is_slow(gate, client):
+    replay = Replay(gate, client)
+    for script in (replay.launcher, replay.link):
+        script.write_text(script.read_text().replace("-ISc", "-X importtime -ISc"))
+    hook = replay.start(replay.asks)
+    imported = hook.stderr.read().decode() + replay.shell().stderr
+    names = {line.rpartition("|")[2].strip() for line in imported.splitlines()}
+    assert {"core.client.hook", "core.runner.client_shell"} <= names
+    assert not names & {"json", "typing", "pathlib", "core.adapters"}

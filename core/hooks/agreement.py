@@ -5,7 +5,7 @@ import time
 from collections.abc import Mapping
 from pathlib import Path
 
-from ..client.agents import NAMES, OPENCODE
+from .. import adapters
 from ..errors import Refusal
 from ..loop.changes import Changes
 from ..records import stored
@@ -19,7 +19,7 @@ _PROBLEMS = {
     Arrival.HOOK_ONLY: ("its commands no longer show live", f"Is its sandbox on? If not: {_UPGRADE}"),
     Arrival.SHELL_ONLY: ("no hook saw its last commands, so edits go unseen", "Run `shellgate doctor`."),
 }
-_PURE = ("with --pure its edits go unseen", "Start it without --pure.")
+_ABOUT_THE_SHELL = (_PROBLEMS[Arrival.DISAGREED][0], _PROBLEMS[Arrival.HOOK_ONLY][0])
 
 log = logging.getLogger(__name__)
 
@@ -32,8 +32,6 @@ class Agreement:
         self._told_earlier = {name for name, record in self._stored.clients.items() if record.is_told}
 
     def note(self, client: str, arrival: Arrival) -> None:
-        if client not in NAMES:
-            return
         record = self._stored.clients.setdefault(client, ClientRecord())
         record.times = record.times + 1 if arrival is record.last else 1
         record.last = arrival
@@ -51,7 +49,7 @@ class Agreement:
     def note_hook(self, client: str) -> None:
         """Its hooks run, whatever it had looked like."""
         record = self._stored.clients.get(client)
-        if record and record.problem in (_PURE[0], _PROBLEMS[Arrival.SHELL_ONLY][0]):
+        if record and record.problem and record.problem not in _ABOUT_THE_SHELL:
             record.times = 0
             self._set_problem(client, "", "")
 
@@ -64,8 +62,9 @@ class Agreement:
 
     def note_start(self, environment: Mapping[str, str]) -> None:
         """Of a client's MCP server or shell."""
-        if environment.get("OPENCODE_PURE", "").lower() in ("1", "true"):
-            self._set_problem(OPENCODE, *_PURE)
+        for adapter in adapters.ALL:
+            if blind_spot := adapter.blind_spot(environment):
+                self._set_problem(adapter.name, *blind_spot)
 
     def lines_for_dashboard(self) -> list[str]:
         """Each stays until the two agree again, or the daemon ends."""

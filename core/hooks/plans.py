@@ -1,0 +1,82 @@
+"""The plan for a step that a client will carry out itself: what the policy says of it, and what its card shows."""
+
+import asyncio
+import re
+from contextlib import suppress
+from dataclasses import replace
+
+from ..adapters.adapter import Adapter, Event, Step
+from ..calls.work import MAX_CARD_CHARS, Plan, Preview, Start
+from ..errors import Refusal
+from ..files import differences, disk
+from ..policy.verdict import Level, Risk
+from ..policy.zones import MAX_PATH_CHARS
+from ..tools.paths import judge
+from ..tools.tool import Context
+
+MAX_PATHS = 1000
+MAX_ID_CHARS = 200
+_BARE_SHELL = re.compile(r"(?:^|[;&\n])\s*(?:exec )?(?:\S*/)?(?:ba|da|z|k|fi)?sh(?: +-[-a-z]+)*\s*(?:#.*\s*)?\Z")
+
+
+def checked(event: Event) -> Event:
+    """Refuses what no command or edit could be. A character that is not UTF-8 becomes a question mark."""
+    step = event.step
+    if not step.cwd.startswith("/"):
+        raise Refusal("Its folder is not an absolute path.")
+    if step.command is None and not step.paths:
+        raise Refusal("It names no command and no file.")
+    if any("\0" in text for text in (step.cwd, step.command or "", *step.paths)):
+        raise Refusal("It holds a NUL character, which no command or path can carry.")
+    if len(step.paths) > MAX_PATHS or any(len(path) > MAX_PATH_CHARS for path in step.paths):
+        raise Refusal(f"It names over {MAX_PATHS} files, or one whose path is too long.")
+    if len(event.session) > MAX_ID_CHARS or len(event.use_id or "") > MAX_ID_CHARS:
+        raise Refusal("Its ids are too long.")
+    texts = {name: as_text(value) for name, value in step._asdict().items() if isinstance(value, str)}
+    step = step._replace(**texts, paths=tuple(map(as_text, step.paths)))
+    return event._replace(step=step, session=as_text(event.session))
+
+
+def as_text(text: str) -> str:
+    return text.encode(errors="replace").decode()
+
+
+async def plan_for(context: Context, adapter: Adapter, step: Step, start: Start) -> Plan:
+    if step.command is None:
+        return _edit_plan(context, step, start)
+    if step.language:
+        verdict = await asyncio.to_thread(context.policy().assess_code, step.command, step.language, step.cwd)
+        # PowerShell also runs programs as a shell does, so a line of it is read both ways.
+        if step.language != "pwsh" or verdict.level is not Level.ALLOWED:
+            return context.plan_for(start, verdict, step.command, step.cwd, is_step=True)
+    plan = await context.line_plan(start, step.command, step.cwd, is_step=not adapter.asks_itself)
+    if adapter.hides_typed_input and plan.verdict.level is Level.ALLOWED and _BARE_SHELL.search(step.command):
+        risk = Risk(f"starts a shell, and {adapter.title} shows no hook what is then typed into it")
+        return replace(plan, verdict=context.policy().judge(step.command, [risk]))
+    return plan
+
+
+def _edit_plan(context: Context, step: Step, start: Start) -> Plan:
+    added_lines = re.findall(r"(?m)^\+.*", step.diff)
+    context.refuse_placeholders("\n".join([step.content or "", *added_lines]), "nothing was changed")
+    targets = [judge(context, path, writes=True) for path in step.paths]
+    verdicts = [target.verdict for target in targets]
+    worst = max(verdicts, key=lambda verdict: list(Level).index(verdict.level))
+    reasons = [reason for verdict in verdicts if verdict.level is worst.level for reason in verdict.reasons]
+
+    def preview() -> Preview:
+        if step.content is None:
+            return Preview(diff=step.diff)
+        old = b""
+        with suppress(Refusal):
+            old = disk.read(targets[0].path).content
+        return Preview(diff=differences.unified(old, step.content.encode(), MAX_CARD_CHARS))
+
+    return Plan(
+        start,
+        replace(worst, reasons=tuple(dict.fromkeys(reasons))),
+        " ".join([step.tool, *(target.shown for target in targets)]),
+        step.cwd,
+        preview=preview,
+        may_change=tuple(target.path for target in targets),
+    )
