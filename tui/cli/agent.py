@@ -20,8 +20,8 @@ _GOES_ON = """{callId} goes on. To wait again: shellgate call --wait wait_for_ca
 
 
 def mcp(arguments: Namespace) -> None:
-    results = getattr(arguments, "results", None)
-    options = {"tools": getattr(arguments, "tools", "all"), "textOnly": results and results == "text"}
+    results = arguments.results
+    options = {"tools": arguments.tools, "textOnly": results and results == "text"}
     places = Places.find(arguments.workspace)
     if arguments.workspace is None:
         options["startFolder"] = wire.start_folder(places.workspace)
@@ -48,7 +48,7 @@ def call(arguments: Namespace) -> int:
     from ...core.wording.text import visible
 
     with Session(Places.find(arguments.workspace), "cli") as session:
-        if getattr(arguments, "wait", False):
+        if arguments.wait:
             result = _wait(session, arguments.tool, arguments.arguments)
             code = _exit_code(arguments.tool, result)
         else:
