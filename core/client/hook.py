@@ -24,9 +24,14 @@ def main(home: str, *arguments: str) -> None:
     words: list[str] = []
     for argument in arguments:
         words += argument.split("=", 1) if argument.startswith("--") else [argument]
-    options = dict(zip(words[::2], words[1::2], strict=True))
-    seconds = int(options.get("--wait", frames.WAIT_SECONDS))
-    os._exit(run(home, options["--client"], options.get("--workspace", ""), seconds))
+    try:
+        options = dict(zip(words[::2], words[1::2], strict=True))
+        seconds = int(options.get("--wait", frames.WAIT_SECONDS))
+        code = run(home, options["--client"], options.get("--workspace", ""), seconds)
+    except (ValueError, KeyError):
+        print("shellgate's hook has wrong options, so nothing ran. Run `shellgate setup` again.", file=sys.stderr)
+        code = 2
+    os._exit(code)
 
 
 def run(home: str, client: str, workspace: str, seconds: int) -> int:

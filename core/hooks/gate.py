@@ -74,6 +74,8 @@ class Gate:
             self._take_ticket_back(adapter, request)
             self._agreement.note(adapter.name, Arrival.AGREED)
             return request.clearance
+        # An earlier daemon may have left a ticket.
+        issuing.take_back_any(self._host.places, adapter, started.subjects, started.session)
         if started.command is not None:
             if waiting:
                 waiting[0].missed_its_shell = True

@@ -2,6 +2,7 @@
 
 import os
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 
 from ..adapters.adapter import Adapter, Event
@@ -36,6 +37,13 @@ def take_back(places: Places, adapter: Adapter, session: str, use_id: str | None
         if is_ours and ticket.is_for(subject or ""):
             ticket.remove()
             return
+
+
+def take_back_any(places: Places, adapter: Adapter, subjects: Sequence[str], session: str | None) -> None:
+    for ticket in tickets.of_client(str(places.home), adapter.name):
+        is_ours = ticket.workspace == str(places.workspace) and session in (None, ticket.value)
+        if is_ours and any(map(ticket.is_for, subjects)):
+            ticket.remove()
 
 
 def _value(adapter: Adapter, session: str, use_id: str | None) -> str:

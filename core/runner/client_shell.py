@@ -39,6 +39,8 @@ class _ClientShell:
             "shell": self._name,
             "arguments": frames.pack(self._arguments),
         }
+        if len({ticket.socket for ticket in self._tickets}) > 1:
+            self._tickets = self._matching_tickets() or self._tickets
         try:
             daemon = frames.connect(self._tickets[0].socket) if self._tickets else None
             start.ask_and_run(daemon or self._find_daemon(), request, self._closed)
@@ -67,10 +69,13 @@ class _ClientShell:
         started = self._read_start()
         if started.command is None:
             program.become(started.argv)
-        for ticket in self._tickets:
-            if any(map(ticket.is_for, started.subjects)):
-                ticket.remove()
-                program.become(started.argv)
+        for ticket in self._matching_tickets():
+            ticket.remove()
+            program.become(started.argv)
+
+    def _matching_tickets(self) -> list[tickets.Ticket]:
+        subjects = self._read_start().subjects
+        return [ticket for ticket in self._tickets if any(map(ticket.is_for, subjects))]
 
     def _read_start(self) -> ShellStart:
         from .. import adapters

@@ -90,13 +90,16 @@ def _ask(daemon: socket.socket, request: Mapping[str, str | bytes]) -> dict[str,
     try:
         daemon.settimeout(RECEIPT_SECONDS)
         frames.request(daemon, frames.EXEC, request)
-        daemon.settimeout(frames.MAX_WAIT_SECONDS + RECEIPT_SECONDS)  # no card lasts longer
-        _, answer = frames.receive(daemon)
-        daemon.settimeout(None)
     except TimeoutError:
         raise Unreachable("It does not answer. See `shellgate status`.") from None
     except (Refusal, OSError) as error:
         raise Unreachable(str(error)) from None
+    try:
+        daemon.settimeout(frames.MAX_WAIT_SECONDS + RECEIPT_SECONDS)  # no card lasts longer
+        _, answer = frames.receive(daemon)
+        daemon.settimeout(None)
+    except (Refusal, OSError):  # it may have been asking, so no ticket counts any more
+        raise Refusal("The daemon went away before it answered, so nothing ran. Try again.") from None
     return frames.unpack_fields(answer)
 
 

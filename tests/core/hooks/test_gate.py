@@ -5,11 +5,12 @@ import os
 import re
 import shlex
 import signal
+import subprocess
 import time
 
 import pytest
 
-from harness import PROGRAM, until
+from harness import PATIENCE, PROGRAM, until
 from replaying import RISK, WRITTEN, Replay, each_client, lay_out_released_set_up
 from shellgate.core.wording.text import iso_time
 
@@ -236,3 +237,33 @@ def test_the_stubs_import_nothing_that_is_slow(gate, client):
     names = {line.rpartition("|")[2].strip() for line in imported.splitlines()}
     assert {"core.client.hook", "core.runner.client_shell"} <= names
     assert not names & {"json", "typing", "pathlib", "core.adapters"}
+
+
+def test_a_ticket_of_an_earlier_daemon_is_spent_by_the_shell_that_comes_for_it(gate):
+    replay = Replay(gate, "opencode", RISK)
+    replay.approve()
+    gate.json("restart")
+    shell = gate.spawn(*replay.arguments, program=[replay.link])
+    gate.card()
+    assert not [*(gate.places.state / "tickets").iterdir()]
+    gate.kill_daemon()
+    assert shell.wait(PATIENCE) == 126
+
+
+def test_of_two_workspaces_with_a_ticket_for_one_folder_the_shell_asks_its_own(gate):
+    replay = Replay(gate, "opencode", RISK)
+    replay.approve()
+    (other := gate.root / "other").mkdir()
+    replay.hook(replay.asks | {"cwd": str(other), "tool_input": {"command": "ls", "workdir": str(gate.workspace)}})
+    try:
+        assert replay.shell().returncode == 3
+    finally:
+        gate.json("stop", "--workspace", str(other))
+
+
+@pytest.mark.parametrize("options", [["--client", "nope"], ["--client", "codex", "--help"]])
+def test_a_hook_with_wrong_options_blocks(gate, options):
+    done = subprocess.run(
+        [Replay(gate, "codex").launcher, "hook", *options], input="{}", capture_output=True, text=True
+    )
+    assert (done.returncode, "wrong options" in done.stderr) == (2, True)
