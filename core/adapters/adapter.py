@@ -58,6 +58,18 @@ class Event(NamedTuple):
         return str(self.fields.get("transcript_path") or "")
 
 
+class Happening(Enum):
+    STARTED = auto()
+
+
+class SessionEvent(NamedTuple):
+    """Something has happened in a session, and nothing waits for an answer."""
+
+    happening: Happening
+    session: str
+    fields: Fields
+
+
 class Ending(NamedTuple):
     exit_code: int | None = None
     stopped: bool = False
@@ -101,6 +113,7 @@ class Adapter:
     key_files: tuple[str, ...] = ()  # in the home folder
 
     moments: Mapping[str, Moment] = {"PreToolUse": Moment.BEFORE, "PostToolUse": Moment.AFTER}
+    happenings: Mapping[str, Happening] = {"SessionStart": Happening.STARTED}
     shell_tools: tuple[str, ...] = ()
     code_tools: tuple[str, ...] = ()  # they run JavaScript with the run of the machine
     edit_tools: tuple[str, ...] = ()
@@ -118,13 +131,16 @@ class Adapter:
         """All that its hook is asked about."""
         return (*self.shell_tools, *self.code_tools, *self.edit_tools)
 
-    def read(self, raw: bytes, environment: Environment, cwd: str) -> Event | None:
+    def read(self, raw: bytes, environment: Environment, cwd: str) -> Event | SessionEvent | None:
         """None for an event that is nothing to us. Raises one of `session_records.MISSHAPEN` for a broken one."""
         fields = json.loads(raw)
+        fields["cwd"] = fields.get("cwd") or cwd
+        if happening := self.happenings.get(fields["hook_event_name"]):
+            return SessionEvent(happening, str(fields.get("session_id", "")), fields)
         moment = self.moments.get(fields["hook_event_name"])
         if not moment or fields["tool_name"] not in self.tools:
             return None
-        step = self.step_of(fields, fields.get("cwd") or cwd)
+        step = self.step_of(fields, fields["cwd"])
         if not step:
             return None
         home = environment.get("HOME") or os.path.expanduser("~")
@@ -138,9 +154,9 @@ class Adapter:
         """None if this use of the tool runs and changes nothing."""
         raise NotImplementedError
 
-    def project_of(self, event: Event, environment: Environment) -> str:
+    def project_of(self, fields: Fields, environment: Environment) -> str:
         """Where the client was started, which no command can change."""
-        return str(event.fields.get("cwd") or event.step.cwd)
+        return str(fields["cwd"])
 
     def ending_of(self, event: Event) -> Ending | None:
         """Of a command. None if it goes on in the background."""

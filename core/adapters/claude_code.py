@@ -18,6 +18,7 @@ from .adapter import (
     Fields,
     Folder,
     Moment,
+    SessionEvent,
     ShellStart,
     Step,
     hook_output,
@@ -95,8 +96,8 @@ class ClaudeCode(Adapter):
         pairs = [(edit.get("old_string"), edit.get("new_string")) for edit in given.get("edits") or [given]]
         return edits.replacements(tool, cwd, given["file_path"], pairs)
 
-    def project_of(self, event: Event, environment: Environment) -> str:
-        return environment.get("CLAUDE_PROJECT_DIR") or event.step.cwd
+    def project_of(self, fields: Fields, environment: Environment) -> str:
+        return environment.get("CLAUDE_PROJECT_DIR") or super().project_of(fields, environment)
 
     def ending_of(self, event: Event) -> Ending | None:
         is_in_background = event.step.tool == "Monitor" or _goes_on(event)
@@ -145,11 +146,12 @@ class ClaudeCodeAdvised(ClaudeCode):
 
     asks_itself = True
     moments = {**ClaudeCode.moments, "PermissionRequest": Moment.DIALOG}
+    happenings = {}
     shell_tools = ("Bash",)
     code_tools = ()
     edit_tools = ()
 
-    def read(self, raw: bytes, environment: Environment, cwd: str) -> Event | None:
+    def read(self, raw: bytes, environment: Environment, cwd: str) -> Event | SessionEvent | None:
         """If `setup` has put in a hook too, two would make two cards."""
         is_set_up = environment.get("CLAUDE_CODE_SHELL_PREFIX", "").endswith(f"/clients/{self.name}/shell")
         return None if is_set_up else super().read(raw, environment, cwd)

@@ -45,11 +45,11 @@ class Codex(Adapter):
             return Step(tool, cwd, paths=(given["target_path"],))
         return edits.patch(tool, cwd, given["command"])
 
-    def project_of(self, event: Event, environment: Environment) -> str:
+    def project_of(self, fields: Fields, environment: Environment) -> str:
         """An event only has the folder that the model chose for its command."""
-        with suppress(*MISSHAPEN), open(event.transcript, "rb") as file:
+        with suppress(*MISSHAPEN), open(fields["transcript_path"], "rb") as file:
             return str(json.loads(file.readline(TAIL_BYTES))["payload"]["cwd"])
-        return super().project_of(event, environment)
+        return super().project_of(fields, environment)
 
     def ending_of(self, event: Event) -> Ending:
         return Ending(output=str(event.fields.get("tool_response") or "")[-MAX_SHOWN_CHARS:])

@@ -61,8 +61,8 @@ class Gemini(Adapter):
             return edits.whole_file(tool, cwd, given["file_path"], given["content"])
         return edits.replacements(tool, cwd, given["file_path"], [(given.get("old_string"), given.get("new_string"))])
 
-    def project_of(self, event: Event, environment: Environment) -> str:
-        return environment.get("GEMINI_PROJECT_DIR") or super().project_of(event, environment)
+    def project_of(self, fields: Fields, environment: Environment) -> str:
+        return environment.get("GEMINI_PROJECT_DIR") or super().project_of(fields, environment)
 
     def ending_of(self, event: Event) -> Ending:
         response = event.fields.get("tool_response") or {}

@@ -80,14 +80,15 @@ class _Hook:
         from pathlib import Path
 
         from .. import adapters
+        from ..adapters.adapter import SessionEvent
         from ..places import Places
         from . import launch
 
         adapter = adapters.for_hook(self._client)
         event = adapter.read(self._event, os.environ, self._cwd)
-        if not event:
+        if not event or (isinstance(event, SessionEvent) and _leave_to_a_child()):
             return None
-        found = Places.find(self._workspace or None, start=adapter.project_of(event, os.environ))
+        found = Places.find(self._workspace or None, start=adapter.project_of(event.fields, os.environ))
         return launch.connect(Places(found.workspace, Path(self._home)), self._seconds_left())
 
     def _ask(self, daemon: socket.socket, *, is_sure: bool) -> dict[str, bytes]:
@@ -118,3 +119,14 @@ class _Hook:
         if left <= 0:
             raise TimeoutError
         return left
+
+
+def _leave_to_a_child() -> bool:
+    """True in this process, which is then done. So the client does not wait for a daemon's start."""
+    if os.fork():
+        return True
+    os.setsid()
+    nowhere = os.open(os.devnull, os.O_RDWR)
+    for stream in (0, 1, 2):
+        os.dup2(nowhere, stream)
+    return False

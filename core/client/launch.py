@@ -18,8 +18,9 @@ _RETRY_SECONDS = 0.05
 
 
 def daemon_command(places: Places) -> list[str]:
-    # -P keeps the current directory, and so a project's own `shellgate/`, off the import path, and -E its PYTHONPATH.
-    return [sys.executable, "-EP", "-m", "shellgate.core.daemon", str(places.workspace), str(places.home)]
+    # -P keeps the current directory, and so a project's own `shellgate/`, off the import path. -E does so for these.
+    flags = "-EP" if "PYTHONPATH" in os.environ or "PYTHONHOME" in os.environ else "-P"
+    return [sys.executable, flags, "-m", "shellgate.core.daemon", str(places.workspace), str(places.home)]
 
 
 def connect(places: Places, seconds: float = START_SECONDS) -> socket.socket:

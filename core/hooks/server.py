@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 
 from .. import adapters, addresses
-from ..adapters.adapter import Adapter, Answer, cause_of
+from ..adapters.adapter import Adapter, Answer, SessionEvent, cause_of
 from ..adapters.session_records import MISSHAPEN
 from ..client import frames
 from ..errors import Refusal
@@ -69,9 +69,11 @@ class HookServer:
         if not event:
             return Answer()
         if not request["is_sure"]:
-            workspace = addresses.workspace_above(adapter.project_of(event, environment))
+            workspace = addresses.workspace_above(adapter.project_of(event.fields, environment))
             if workspace != str(self._places.workspace):
                 return None
+        if isinstance(event, SessionEvent):  # it has started this daemon, which is all that it is for
+            return Answer()
         return await self._gate.answer(adapter, checked(event), environment, float(request["seconds"]))
 
 

@@ -108,6 +108,8 @@ def _gate_problem(recipe: Recipe, try_route: Try, again: str) -> tuple[str | Non
     is_current = not _is_from_earlier_release(recipe)
     if isinstance(gate, GateHooks):
         for event, group in gate.groups.items():
+            if not (is_current or event in recipe.adapter.moments):
+                continue
             if not (hook := next((one for one in entries.our_hooks(file, event) if one.option("--client")), None)):
                 return f"{gate.path} has no hook for {event}", again
             found = file.content.data["hooks"][event][hook.path[2]]

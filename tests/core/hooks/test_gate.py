@@ -267,3 +267,12 @@ def test_a_hook_with_wrong_options_blocks(gate, options):
         [Replay(gate, "codex").launcher, "hook", *options], input="{}", capture_output=True, text=True
     )
     assert (done.returncode, "wrong options" in done.stderr) == (2, True)
+
+
+@each_client
+def test_a_sessions_start_starts_the_daemon(gate, client):
+    replay = Replay(gate, client)
+    gate.kill_daemon()
+    started = {"hook_event_name": "SessionStart", "session_id": "s", "cwd": str(gate.workspace)}
+    assert replay.hook(started) == (None, None)
+    until(lambda: gate.json("status")["running"])

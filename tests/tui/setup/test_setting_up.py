@@ -125,7 +125,7 @@ def test_install_before_or_after_makes_no_second_hook(gate):
     for words in (["install", "--user", "--hook"], ["setup", "--yes"], ["install", "--user", "--hook"]):
         gate.json(*words, "claude-code")
     hooks = json.dumps(read(gate, ".claude/settings.json")["hooks"])
-    assert hooks.count(" hook") == hooks.count(" hook --client claude-code") == 3
+    assert hooks.count(" hook") == hooks.count(" hook --client claude-code") == len(json.loads(hooks))
     gate.json("uninstall")
     assert not everything(gate)
 

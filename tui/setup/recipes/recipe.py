@@ -92,7 +92,7 @@ class Recipe:
         arguments = [*clients.hook_arguments(self.places, self.for_user), "--client", self.name]
         command = shlex.join([str(self.own.launcher), *arguments])
         tools = "|".join(self.adapter.tools)
-        groups = {}
+        groups: dict[str, dict[str, Any]] = {}
         for event, moment in self.adapter.moments.items():
             hook = {"type": "command", "command": command, "timeout": self.hook_timeout}
             if moment is Moment.BEFORE:
@@ -100,6 +100,8 @@ class Recipe:
                 if self.blocks_on_failure:
                     hook["onFailure"] = "block"
             groups[event] = {"matcher": f"^({tools})$", "hooks": [hook]}
+        for event in self.adapter.happenings:
+            groups[event] = {"hooks": [{"type": "command", "command": command, "timeout": self.hook_timeout}]}
         return GateHooks(self.hook_file, groups)
 
     def shell(self) -> Value | Lines:

@@ -49,6 +49,9 @@ export const Shellgate = async ({ directory }) => {
       if (news && response) response.output += `\n[${JSON.parse(news).hookSpecificOutput.additionalContext}]`;
     },
     event: async ({ event }) => {
+      if (event.type === "session.created") {
+        await ask("SessionStart", { sessionID: event.properties.info.id }).catch(() => "");
+      }
       if (event.type === "message.part.updated") {
         const { callID, state } = event.properties.part;
         const open = state?.status === "error" && letThrough.get(callID); // refused, cancelled or failed
