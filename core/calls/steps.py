@@ -1,10 +1,12 @@
 """Makes a step of each call that may change files, and tells agents what changed and what was taken back."""
 
+import os
 from collections.abc import Callable
 from dataclasses import replace
 from typing import TypeVar
 
 from ..history.attribution import Step
+from ..history.doomed import Doomed
 from ..history.listing import Listed
 from ..history.store import Facts
 from ..history.timeline import UNREPORTED, Timeline
@@ -21,6 +23,7 @@ from .work import Plan
 
 MAX_OUTPUT_CHARS = 100_000  # of a step, as head and tail
 MAX_RECENT = 200  # ended steps, and clients that may be told of an undo
+MAX_NAMED_PATHS = 2000  # of a step
 MAX_NEWS = 10  # for one client
 UNREPORTED_SECONDS = 600.0  # until a step that a client was to run itself is given up
 JOB_SECONDS = 1.0  # between looks at background jobs
@@ -65,7 +68,12 @@ class Steps:
         )
         if plan.has_run:
             facts.not_covered = "the daemon heard of it only afterwards"
-        if step := await self._timeline.begin(facts, plan.may_change, stores_itself=plan.stores_changes):
+        doomed: tuple[Doomed, ...] = ()
+        if not plan.has_run:
+            doomed = (*plan.doomed, *(Doomed(path, is_overwritten=True) for path in plan.may_change))
+            facts.named_paths = self._as_stored(plan.named_paths)
+        step = await self._timeline.begin(facts, plan.may_change, stores_itself=plan.stores_changes, doomed=doomed)
+        if step:
             _add(self._recent, call.id, step)
             _add(self._news, call.client.id, self._news.get(call.client.id, []))
             if plan.runs_elsewhere:
@@ -127,6 +135,13 @@ class Steps:
         if news := self._news.get(client.id, []):
             self._news[client.id] = []
         return [note(client) for note in news]
+
+    def _as_stored(self, paths: tuple[str, ...] | None) -> list[str] | None:
+        if paths is None:
+            return None
+        workspace = os.fsdecode(self._timeline.workspace)
+        named = [*dict.fromkeys(paths)][:MAX_NAMED_PATHS]
+        return ["" if path == workspace else path.removeprefix(f"{workspace}/") for path in named]
 
     async def _follow_jobs(self, of: Facts, is_running: Callable[[], bool]) -> None:
         """They are a step of their own, like a server, which is kept only if something changed during it."""

@@ -7,6 +7,7 @@ from collections.abc import Awaitable, Callable, Coroutine, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from ..history.doomed import Doomed
 from ..loop.changes import Changes
 from ..policy.verdict import ALLOWED, Level, Verdict
 from ..processes.execution import Execution
@@ -151,10 +152,14 @@ class Plan:
     needs_record: bool = True  # False if it only looks, waits or ends something, which a full disk must not prevent
     may_change: tuple[str, ...] | None = None  # it is a step, and changes these paths, or with none named any
     stores_changes: bool = False  # it writes through the timeline, which so knows them beforehand
+    doomed: tuple[Doomed, ...] = ()  # what it removes or overwrites, which the history keeps first
+    named_paths: tuple[str, ...] | None = None  # by its command, absolute; None if they are not known
     is_server: bool = False
     in_background: bool = False  # its caller does not wait for it, so it may well be one
     may_expire: bool = True  # False if the client asks by itself once the card has gone
     has_run: bool = False  # a client has run it, and this only records that
+    unkept: frozenset[str] = frozenset()  # the paths that it would destroy for good
+    loss_reason: str = ""  # the one among its verdict's reasons that says so
 
     def differs_from(self, shown: "Plan") -> str:
         """Why an approval of `shown` does not hold for this plan. Empty if it does."""
@@ -164,7 +169,12 @@ class Plan:
         if not self.shows_the_same_as(shown):
             change = f"would now run in {self.cwd}, not in {shown.cwd}" if self.cwd != shown.cwd else "has changed"
             return f"The call {change} since it was shown for approval, so nothing ran. Send it again."
-        if self.verdict.level is Level.ASKS and not {*self.verdict.reasons} <= {*shown.verdict.reasons}:
+        if not self.unkept <= shown.unkept:
+            return "The call would now destroy something that its card did not show, so nothing ran. Send it again."
+        if self.verdict.level is Level.ASKS and not {*self.verdict.reasons} <= {
+            *shown.verdict.reasons,
+            self.loss_reason,
+        }:
             return "The call has a risk that its card did not show, so nothing ran. Send it again."
         return ""
 

@@ -1,9 +1,12 @@
 """A step that is under way, and which such steps a change is laid to."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 
+from .births import CLOCK_SECONDS
+from .doomed import Doomed
 from .listing import Summary
-from .states import Change
+from .states import Change, Observed
 from .store import Facts, Store
 
 
@@ -17,6 +20,9 @@ class Step:
     is_stale: bool = False  # its summary is
     is_stored: bool = False
     is_summarised: bool = False  # for good
+    doomed: Sequence[Doomed] = ()
+    is_secured: bool = False  # the store has what was at some of its paths before it
+    named_inodes: dict[bytes, int] = field(default_factory=dict)  # before it, if it names a cache
 
     def claims(self, change: Change) -> bool:
         """Also the folders that were made for its files."""
@@ -27,16 +33,21 @@ class Step:
         )
 
 
-def lay(store: Store, change: Change, steps: list[Step]) -> None:
+def lay(store: Store, observed: Observed, steps: list[Step]) -> None:
     """In the keeper's thread. What an edit is known to change is no command's doing."""
+    change = observed.change
     owners = [step for step in steps if not step.facts.is_command and step.claims(change)]
     if not any(step.stores_itself for step in owners):  # a client's own edit may never have been made
         began = min((step.facts.number for step in owners), default=0)
         owners += (step for step in steps if step.facts.is_command and step.facts.number > began)
     for step in owners:
         is_known = step.stores_itself and change.path in step.paths
-        if not (is_known or step.facts.not_covered):
+        is_born = observed.born_at >= step.facts.started_at - CLOCK_SECONDS
+        was_there = observed.has_come_into_view and not is_born
+        if not (is_known or was_there or step.facts.not_covered):
             if not step.is_stored:
                 store.put_step(step.facts)
-            store.add_change(step.facts.number, change, [owner.facts.number for owner in owners])
+            numbers = [owner.facts.number for owner in owners]
+            is_new_folder = is_born and bool(change.new and change.new.is_folder)
+            store.add_change(step.facts.number, change, numbers, observed.inodes, is_born=is_new_folder)
             step.is_stale = step.is_stored = True

@@ -10,6 +10,7 @@ from typing import Literal
 from ..loop.changes import Changes
 from ..places import Places
 from ..settings.live import LiveSettings
+from .file_systems import WorkspaceMounts
 from .keeper import Keeper
 from .watcher import Watcher
 
@@ -28,6 +29,7 @@ class Coverage:
         self.reason = "it has not started"
         self.keeper = Keeper(places, settings.now.history, self._on_scanned)
         self.watcher: Watcher | None = None
+        self._mounts: WorkspaceMounts | None = None
         self._places, self._settings, self._on_events, self._on_state = places, settings, on_events, on_state
         self._scan_began, self._scans = 0.0, Changes()
         self._may_retry = False
@@ -35,6 +37,11 @@ class Coverage:
     @property
     def is_retry_due(self) -> bool:
         return self._may_retry and time.monotonic() > self._scan_began + RETRY_SECONDS
+
+    @property
+    def have_mounts_changed(self) -> bool:
+        """No event tells of that."""
+        return bool(self._mounts and self._mounts.have_changed())
 
     def retry_soon(self) -> None:
         self._scan_began -= RETRY_SECONDS * self._may_retry
@@ -48,7 +55,9 @@ class Coverage:
         elif Path.home().resolve().is_relative_to(self._places.workspace):
             self._set("off", "the workspace is the home folder, or holds it")
         else:
-            self.watcher, self._scan_began = Watcher(), time.monotonic()
+            self._mounts = WorkspaceMounts(bytes(self._places.workspace))
+            self.watcher = Watcher(self._mounts.unwatchable)
+            self._scan_began = time.monotonic()
             if (descriptor := self.watcher.descriptor) is not None:
                 self._loop.add_reader(descriptor, self._read_events)
             self._set("scanning", "the workspace is being scanned")
@@ -63,6 +72,9 @@ class Coverage:
             await self._scans.until(lambda: self.state != "scanning", left)
 
     def stop_watching(self) -> None:
+        if self._mounts:
+            self._mounts.close()
+        self._mounts = None
         watcher, self.watcher = self.watcher, None
         if watcher:
             if (descriptor := watcher.descriptor) is not None:
@@ -83,7 +95,7 @@ class Coverage:
         if watcher and watcher is self.watcher:
             if problem:
                 self.stop_watching()
-                self._may_retry, self._scan_began = "store" in problem, time.monotonic()
+                self._may_retry, self._scan_began = "history.exclude" not in problem, time.monotonic()
             self._set("off" if problem else "ready", problem)
 
     def _set(self, state: CoverageState, reason: str) -> None:

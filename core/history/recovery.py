@@ -5,9 +5,12 @@ from contextlib import suppress
 from pathlib import Path
 
 from ..files import disk
-from . import states, stored_edits
+from . import securing, states, stored_edits
+from .keeper import Keeper
 from .states import UNKNOWN_MODE, Change, State
 from .store import Facts, Store
+
+RESTARTED = "the daemon stopped while it ran"
 
 
 def path_in(workspace: str | Path, path: str) -> bytes:
@@ -26,6 +29,16 @@ def close_open_steps(store: Store, workspace: Path) -> None:
                 with suppress(OSError):
                     disk.draft_of(os.path.join(workspace, os.fsdecode(row.change.path)), facts.call_id).unlink()
         store.put_step(facts)
+
+
+def record_secured(store: Store, keeper: Keeper) -> None:
+    """What became of the paths that were secured for steps whose end the last daemon did not see."""
+    for facts in [*store.steps("number IN (SELECT step FROM secured)")]:
+        facts.not_covered = facts.not_covered or RESTARTED
+        facts.outlasted_call = True  # the person may have saved them since
+        store.put_step(facts, store.output(facts.number))
+        securing.record(keeper, store, facts)
+        store.release(facts.number)
 
 
 def take_in_edits(store: Store, folder: Path, workspace: Path) -> None:

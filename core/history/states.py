@@ -5,7 +5,10 @@ import os
 import stat
 from typing import NamedTuple
 
+from . import births
+
 UNKEPT = b"?"  # starts a digest that is made of a file's size and time, since its content was not read
+_MAX_INODE = (1 << 63) - 1  # what SQLite can hold
 UNKNOWN_MODE = stat.S_IFREG  # of a file whose mode the step did not change
 
 
@@ -40,6 +43,37 @@ class Change(NamedTuple):
         return "created" if not self.old else "modified" if self.new else "deleted"
 
 
+class Observed(NamedTuple):
+    """A change as the tree has found it."""
+
+    path: bytes
+    old: State | None
+    new: State | None
+    inodes: tuple[int, int] = (0, 0)  # before and after, as `inode_of` gives them
+    born_at: float = 0  # of a new folder, and of what has come into view
+    has_come_into_view: bool = False  # git has begun to track it in a left-out folder, where it may long have been
+
+    @property
+    def change(self) -> Change:
+        return Change(self.path, self.old, self.new)
+
+    @property
+    def kind(self) -> str:
+        return self.change.kind
+
+
+def unread_digest(found: os.stat_result) -> bytes:
+    return UNKEPT + digest_of(b"%d %d %d" % (found.st_size, found.st_mtime_ns, found.st_ino))
+
+
+def inode_of(path: bytes, found: os.stat_result) -> int:
+    """A number that a move keeps. A folder's also differs from that of an earlier folder with the same inode."""
+    if not stat.S_ISDIR(found.st_mode):
+        return found.st_ino & _MAX_INODE
+    identity = b"%d %f %s" % (found.st_ino, births.born_at(path, found), births.generation_of(path))
+    return int.from_bytes(digest_of(identity)) & _MAX_INODE
+
+
 def digest_of(content: bytes) -> bytes:
     return hashlib.sha256(content).digest()
 
@@ -57,9 +91,7 @@ def look(path: bytes, found: os.stat_result, max_bytes: int) -> tuple[State | No
     except OSError:
         content = None
     if content is None:
-        return State(
-            found.st_mode, UNKEPT + digest_of(b"%d %d %d" % (found.st_size, found.st_mtime_ns, found.st_ino))
-        ), None
+        return State(found.st_mode, unread_digest(found)), None
     return State(found.st_mode, digest_of(content)), content
 
 
@@ -76,6 +108,9 @@ def _read(path: bytes, size: int, max_bytes: int) -> bytes | None:
         return None
     file = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
     try:
-        return os.read(file, size + 1)  # if it has grown, an event for that follows
+        content = os.read(file, size + 1)  # if it has grown, an event for that follows
+        while len(content) < size and (more := os.read(file, size - len(content))):  # FUSE may give a part
+            content += more
+        return content
     finally:
         os.close(file)

@@ -19,20 +19,25 @@ from ..files import disk, jobs
 from ..loop.timers import Timer
 from ..places import Places
 from ..settings.live import LiveSettings
-from . import holdings, listing, recovery, states
+from . import holdings, listing, recovery, room, states, tracked
 from .attribution import Step, lay
 from .coverage import Coverage, CoverageState
+from .doomed import Doomed, Unkept
 from .head import Head
+from .safekeeping import Safekeeping
 from .states import UNKNOWN_MODE, Change, State
 from .store import Facts, Store
 from .watcher import Touched
 
 CATCH_UP_SECONDS = 30.0
 LOOK_SECONDS = 0.2  # after an event, until it is followed even though no step has started or ended
+LOOKING_SHARE = 0.05  # of the time that such looks may take, so that a busy log is not read at each write
+MAX_LOOK_SECONDS = 5.0
 ASKING_SECONDS = 5.0
 CLOSE_SECONDS = 10.0
 STORE_SECONDS, MAX_UNSTORED = 0.05, 32  # steps that succeeded and changed nothing are stored together
 UNREPORTED = "unreported"  # the status of a step that a client was to run itself, and has not reported on
+INTERRUPTED = "interrupted"  # of a step during which the daemon stopped
 
 Outcome = TypeVar("Outcome")
 
@@ -51,6 +56,9 @@ class Timeline:
         self._timer: Timer | None = None
         self._ended: list[tuple[Facts, str]] = []  # with their output, until they are handed to the keeper
         self._storing: Timer | None = None
+        self._safekeeping = Safekeeping(self.keeper)
+        self._look_seconds = 0.0  # that the last batch took
+        self._index_stamp: tracked.IndexStamp | None = None
 
     @property
     def state(self) -> CoverageState:
@@ -77,7 +85,7 @@ class Timeline:
     async def close(self) -> None:
         self._settings.changes.listeners.discard(self._follow_settings)
         for step in [*self.open.values()]:
-            self.cut_short(step, "interrupted")
+            self.cut_short(step, INTERRUPTED)
         self._coverage.stop_watching()
         if self._ended:
             self._store_ended()
@@ -112,16 +120,32 @@ class Timeline:
         """Whether all of these could be brought back. For a thread."""
         return bool(self.ask_from_thread(lambda store: holdings.keeps(store, str(self._places.workspace), paths)))
 
-    async def begin(self, facts: Facts, paths: Sequence[str] = (), *, stores_itself: bool = False) -> Step | None:
+    async def secure(self, doomed: Sequence[Doomed]) -> list[Unkept]:
+        """Keeps what is at these paths now, and gives what it could not keep. `begin` must get the same paths."""
+        if not doomed:
+            return []
+        if not self.is_enabled:
+            return await self._safekeeping.all_unkept(doomed, "the history is off")
+        await self._retry_if_due()
+        return await self._safekeeping.for_verdict(doomed)
+
+    async def begin(
+        self, facts: Facts, paths: Sequence[str] = (), *, stores_itself: bool = False, doomed: Sequence[Doomed] = ()
+    ) -> Step | None:
         """None if the history is switched off. Of a step that was open under the same id, nothing is left."""
         if not self._settings.now.history.enabled:
             return None
-        if earlier := self.open.pop(facts.call_id, None):
+        earlier = self.open.pop(facts.call_id, None)
+        if earlier:
+            doomed = doomed or earlier.doomed
+            if facts.named_paths is None:
+                facts.named_paths = earlier.facts.named_paths
             self.discard(earlier)
-        if self._coverage.is_retry_due:
-            await self._open_store()
+        await self._retry_if_due()
+        if self._coverage.have_mounts_changed:
             self.rescan()
         await self._coverage.wait_for_short_scan()
+        self._follow_index()
         if not await self._catch_up():
             facts.not_covered = "earlier changes were still being stored"
         if not self._numbers:
@@ -135,7 +159,10 @@ class Timeline:
         own = frozenset(recovery.path_in(self._places.workspace, path) for path in paths)
         self.open[facts.call_id] = step = Step(facts, own, stores_itself, self._head.now() if facts.is_command else "")
         self._last_number = facts.number
-        self.keeper.spared_from = next(iter(self.open.values())).facts.number
+        self.keeper.spared = {one.facts.number for one in self.open.values()}
+        if not stores_itself:
+            step.doomed = doomed
+            await self._safekeeping.for_step(step, [one for one in self.open.values() if one is not step])
         self._look_soon()
         return step
 
@@ -163,6 +190,8 @@ class Timeline:
             step.facts.not_covered = step.facts.not_covered or not_covered
             store.put_step(step.facts, output)
 
+        if status == INTERRUPTED and not step.stores_itself:
+            not_covered = not_covered or recovery.RESTARTED
         was_open = self.open.get(step.facts.call_id) is step
         self._end(step, status, None, output)
         if was_open and not_covered:  # only after what it has changed so far is laid to it
@@ -190,7 +219,8 @@ class Timeline:
         change = Change(min(step.paths), before if old.stamp else None, after)
 
         def store_it(store: Store) -> None:
-            self.keeper.keep(before.digest, old.content)
+            if not store.has(before.digest) and self.keeper.find_room(store, len(old.content)):
+                store.keep(before.digest, old.content)
             store.put_step(step.facts)
             store.add_change(step.facts.number, change, [step.facts.number])
             if old.stamp and disk.names_of(path) == 1:  # no folder is made and no other name changes
@@ -208,24 +238,36 @@ class Timeline:
             back = Change(change.path, change.new, change.old)
             self.keeper.submit(lambda store: store.add_change(step.facts.number, back, [step.facts.number]))
             raise
-        self.keeper.submit(lambda _: self.keeper.keep(after.digest, content))  # for its diff, and for merging
+        self.keeper.submit(lambda _: self.keeper.keep(after.digest, content, change.path))  # for diff and merge
 
     async def prune(self) -> None:
         if self._numbers:
-            keeper, spared = (
-                self.keeper,
-                next((step.facts.number for step in self.open.values()), self._last_number + 1),
-            )
+            keeper = self.keeper
+            spared = [step.facts.number for step in self.open.values()]
             with suppress(Refusal):
-                await self.ask(lambda store: store.prune(keeper.limits.keep_days, keeper.max_bytes, spared))
+                await self.ask(lambda store: room.prune(store, keeper.limits.keep_days, keeper.max_bytes, spared))
 
     @property
     def _is_behind(self) -> bool:
         return bool(self._looking and not self._looking.done())
 
+    async def _retry_if_due(self) -> None:
+        if self._coverage.is_retry_due:
+            await self._open_store()
+            self.rescan()
+
+    def _follow_index(self) -> None:
+        if self.state == "ready" and self.keeper.has_left_out_folders:
+            stamp = tracked.index_stamp(self.workspace)
+            if stamp != self._index_stamp:
+                self._index_stamp = stamp
+                self._hand_over()
+                self._looking = self.keeper.submit(lambda _: self.keeper.take_in_tracked())
+
     async def _open_store(self) -> None:
         def recover(store: Store) -> int:
             recovery.close_open_steps(store, self._places.workspace)
+            recovery.record_secured(store, self.keeper)
             recovery.take_in_edits(store, self._places.undo, self._places.workspace)
             return store.last_number()
 
@@ -240,6 +282,8 @@ class Timeline:
         """Gives what to wait for, if its summary is yet to come."""
         if self.open.get((facts := step.facts).call_id) is not step:
             return None
+        if self._coverage.have_mounts_changed:
+            self.rescan()
         self._hand_over()
         del self.open[facts.call_id]
         facts.status, facts.exit_code, facts.ended_at = status, exit_code, time.time()
@@ -247,9 +291,8 @@ class Timeline:
             facts.head_move = [step.head, head]
 
         self._ended.append((facts, output))
-        if not step.is_summarised and (
-            self._is_behind or step.is_stale
-        ):  # in this order, since the keeper may be about to finish
+        # In this order, since the keeper may be about to finish.
+        if step.is_secured or (not step.is_summarised and (self._is_behind or step.is_stale)):
             return self._store_ended(step)
         if exit_code or step.is_stored or len(self._ended) >= MAX_UNSTORED:
             self._store_ended()
@@ -261,6 +304,8 @@ class Timeline:
         def store_them(store: Store) -> None:
             for facts, output in ended:
                 store.put_step(facts, output)
+            if to_summarise and to_summarise.is_secured:
+                self._safekeeping.record(store, to_summarise, may_run_on=to_summarise.facts.status == INTERRUPTED)
             if to_summarise and to_summarise.is_stale:
                 self._summarise(store, to_summarise)
             if store.used_bytes > self.keeper.max_bytes:
@@ -281,17 +326,19 @@ class Timeline:
             return looking.done()
         return True
 
-    def _hand_over(self) -> None:
+    def _hand_over(self, *, walks: bool = True) -> None:
         watcher = self._coverage.watcher
-        if watcher and not (watcher.is_blind and self.state != "ready") and (touched := watcher.take()):
+        if watcher and (touched := watcher.take(walks=walks and self.state == "ready")):
             steps = [*self.open.values()]
             self._looking = self.keeper.submit(lambda store: self._lay(store, touched, steps))
 
     def _lay(self, store: Store, touched: Touched, steps: list[Step]) -> None:
         """In the keeper's thread."""
-        for change in self.keeper.changes(touched):
-            self.on_change(listing.shown(change.path))
-            lay(store, change, steps)
+        began = time.monotonic()
+        for observed in self.keeper.changes(touched):
+            self.on_change(listing.shown(observed.path))
+            lay(store, observed, steps)
+        self._look_seconds = time.monotonic() - began
 
     def _store_open_steps(self) -> None:
         for step in self.open.values():
@@ -300,7 +347,9 @@ class Timeline:
                 self.keeper.submit(partial(Store.put_step, facts=step.facts))
 
     def _look_soon(self) -> None:
-        self._timer = self._timer or Timer(LOOK_SECONDS, self._look)
+        if not self._timer:
+            seconds = min(self._look_seconds / LOOKING_SHARE, MAX_LOOK_SECONDS)
+            self._timer = Timer(max(seconds, LOOK_SECONDS), self._look)
 
     def _look(self) -> None:
         self._timer = None
@@ -308,8 +357,7 @@ class Timeline:
             self._look_soon()
             return
         self._store_open_steps()
-        if (watcher := self._coverage.watcher) and not watcher.is_blind:
-            self._hand_over()
+        self._hand_over(walks=False)
 
     def _note_uncovered(self) -> None:
         for step in self.open.values():

@@ -4,6 +4,7 @@ import errno
 import os
 import sys
 import threading
+from collections.abc import Sequence
 from contextlib import suppress
 
 Touched = dict[bytes, bool]  # a path, and whether all that is below it must be looked at too
@@ -12,13 +13,15 @@ EVERYTHING: Touched = {b"": True}
 
 
 class Watcher:
-    def __init__(self) -> None:
+    def __init__(self, unwatchable: Sequence[bytes] = ()) -> None:
+        """Below the `unwatchable` folders inotify misses changes, so those are walked."""
+        self.unwatchable = unwatchable
         self.is_blind = True  # some folder has no watch, so only a walk is right
         self._folders: dict[int, bytes] = {}
         self._lock = threading.Lock()
         self._touched: Touched = {}
         self._inotify = None
-        if sys.platform == "linux":
+        if sys.platform == "linux" and b"" not in unwatchable:
             from inotify_simple import INotify, flags
 
             with suppress(OSError):
@@ -54,11 +57,13 @@ class Watcher:
             if len(self._touched) > MAX_TOUCHED:
                 self._touched = dict(EVERYTHING)
 
-    def take(self) -> Touched:
-        """All since the last time."""
+    def take(self, *, walks: bool = True) -> Touched:
+        """All since the last time. With `walks`, also the folders of which only a walk can tell."""
         self.read()
         touched, self._touched = self._touched, {}
-        return touched | EVERYTHING if self.is_blind else touched
+        if not walks:
+            return touched
+        return touched | (EVERYTHING if self.is_blind else dict.fromkeys(self.unwatchable, True))
 
     def close(self) -> None:
         with self._lock:
