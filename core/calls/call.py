@@ -16,7 +16,7 @@ from typing import Any
 from .. import adapters
 from ..history.attribution import Step
 from ..loop.changes import Changes
-from ..policy.verdict import Level, Verdict
+from ..policy.verdict import REVERSIBLE, Level, Verdict
 from ..processes.identity import Client
 from .result import Result
 from .work import Plan, Preview, Work
@@ -144,6 +144,7 @@ class Clearance:
     command: str
     cwd: str
     verdict: Verdict
+    unkept: frozenset[str] = frozenset()  # the paths whose loss the person approved
 
     def covers(self, plan: Plan) -> bool:
         """Whoever hands it over has matched the command. Another hook may have put a program in front of that."""
@@ -152,3 +153,9 @@ class Clearance:
             return False
         has_same_reasons = {*plan.verdict.reasons} <= {*self.verdict.reasons}
         return has_same_reasons or Counter(plan.verdict.risks) <= Counter(self.verdict.risks)
+
+    def covers_losses(self, plan: Plan) -> bool:
+        """The disk may have changed since the hook asked."""
+        if self.verdict.rule == REVERSIBLE:
+            return plan.verdict.level is Level.ALLOWED
+        return plan.unkept <= self.unkept

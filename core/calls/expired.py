@@ -108,4 +108,5 @@ class ExpiredCards:
 
 
 def _digest(plan: Plan) -> str:
-    return hashlib.sha256(ascii((plan.command, plan.cwd, plan.verdict.reasons)).encode()).hexdigest()
+    facts = (plan.command, plan.cwd, plan.verdict.reasons, *sorted(plan.unkept))
+    return hashlib.sha256(ascii(facts).encode()).hexdigest()

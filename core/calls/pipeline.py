@@ -1,4 +1,4 @@
-"""The stages that every call goes through: validate, assess, ask, record, run, record.
+"""The stages that every call goes through: validate, assess, keep, ask, record, run, record.
 
 Each call is carried by a task of its own, which the daemon owns. A reply only waits on it, and may come before the
 call is over. Planning may take its time: what a plan chooses stays reserved until it has started, or the call ends or
@@ -30,6 +30,7 @@ from .expired import ExpiredCards
 from .hiding import Hiding
 from .recorder import Recorder
 from .result import Result, Status
+from .safeguard import Safeguard
 from .steps import Steps
 from .work import HIDDEN, Plan, Preview, Watch
 
@@ -61,6 +62,7 @@ class Pipeline:
         on_end: Callable[[], None],
         start_task: StartTask,
         is_watched: Callable[[], object],
+        safeguard: Safeguard,
         steps: Steps,
         hiding: Hiding,
         agents: AgentRegistry,
@@ -80,6 +82,7 @@ class Pipeline:
         self._over_after_reply: deque[str] = deque()  # ids, oldest first; somebody may still come for these
         self._over_before_reply: deque[str] = deque()
         self._stopping = False
+        self._safeguard = safeguard
         self._steps = steps
         self._hiding = hiding
         self._agents = agents
@@ -255,7 +258,7 @@ class Pipeline:
         plan = await self._make_plan(call)
         if plan.command:
             self._agents.note_step(call.client, HIDDEN if plan.private else plan.command)
-        if call.picks_up and call.picks_up.covers(plan):
+        if call.picks_up and call.picks_up.covers(plan) and call.picks_up.covers_losses(plan):
             call.decided_by = call.picks_up.call.decided_by
             self._advance(call, Event.PICKED_UP)
             return await self._run(call, plan)
@@ -378,7 +381,7 @@ class Pipeline:
 
     async def _make_plan(self, call: Call) -> Plan:
         await self._catch_up(call)
-        call.plan = await call.planner(call)
+        call.plan = await self._safeguard.judge(await call.planner(call))
         return call.plan
 
     async def _plan_again(self, call: Call, shown: Plan) -> Plan:

@@ -96,7 +96,8 @@ class Gate:
 
     async def _plan(self, adapter: Adapter, event: Event, request: Request) -> Plan:
         async def let_through() -> Result:
-            request.clearance = Clearance(request.call, plan.command, event.step.cwd, plan.verdict)
+            final = request.call.plan or plan  # as it was judged just before it ran
+            request.clearance = Clearance(request.call, plan.command, event.step.cwd, final.verdict, final.unkept)
             issuing.issue(self._host.places, adapter, event)
             return Result(Status.COMPLETED, "")
 

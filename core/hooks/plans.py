@@ -9,6 +9,7 @@ from ..adapters.adapter import Adapter, Event, Step
 from ..calls.work import MAX_CARD_CHARS, Plan, Preview, Start
 from ..errors import Refusal
 from ..files import differences, disk
+from ..policy import effects
 from ..policy.verdict import Level, Risk
 from ..policy.zones import MAX_PATH_CHARS
 from ..tools.paths import judge
@@ -52,7 +53,8 @@ async def plan_for(context: Context, adapter: Adapter, step: Step, start: Start)
     plan = await context.line_plan(start, step.command, step.cwd, is_step=not adapter.asks_itself)
     if adapter.hides_typed_input and plan.verdict.level is Level.ALLOWED and _BARE_SHELL.search(step.command):
         risk = Risk(f"starts a shell, and {adapter.title} shows no hook what is then typed into it")
-        return replace(plan, verdict=context.policy().judge(step.command, [risk]))
+        verdict = context.policy().judge(step.command, [risk])
+        return replace(plan, verdict=replace(verdict, effects=plan.verdict.effects))
     return plan
 
 
@@ -64,6 +66,8 @@ def _edit_plan(context: Context, step: Step, start: Start) -> Plan:
     worst = max(verdicts, key=lambda verdict: list(Level).index(verdict.level))
     reasons = [reason for verdict in verdicts if verdict.level is worst.level for reason in verdict.reasons]
 
+    paths = tuple(target.path for target in targets)
+
     def preview() -> Preview:
         if step.content is None:
             return Preview(diff=step.diff)
@@ -74,9 +78,9 @@ def _edit_plan(context: Context, step: Step, start: Start) -> Plan:
 
     return Plan(
         start,
-        replace(worst, reasons=tuple(dict.fromkeys(reasons))),
+        replace(worst, reasons=tuple(dict.fromkeys(reasons)), effects=effects.of_edit(*paths)),
         " ".join([step.tool, *(target.shown for target in targets)]),
         step.cwd,
         preview=preview,
-        may_change=tuple(target.path for target in targets),
+        may_change=paths,
     )

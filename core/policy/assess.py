@@ -8,10 +8,12 @@ from dataclasses import dataclass, replace
 from ..settings.model import CommandRules
 from . import coverage, reversible, verbs
 from .coverage import Permit
+from .effects import NO_EFFECTS
 from .findings import Finding, NotAtOnce, Search, quote
+from .git import REDIRECTING_VARIABLES
 from .reading.budget import Budget, TooComplex
 from .reading.parts import UNKNOWN, Origin, Part, Run
-from .verdict import ALLOWED, REVERSIBLE, GitLoss, Level, Offer, Reach, Risk, Verdict, WordGrant
+from .verdict import ALLOWED, GitLoss, Level, Offer, Reach, Risk, Verdict, WordGrant
 from .zones import Zones, within
 
 MAX_REASONS = 8
@@ -31,7 +33,7 @@ class Policy:
     zones: Zones
     grants: Sequence[Permit] = ()
     variables: Callable[[str], str | None] = lambda _: None  # the shell's, as far as they are known
-    keeps: Callable[[list[str]], bool] = lambda paths: not paths  # whether the history could bring all of them back
+    has_history: bool = False  # then what can be undone is settled later, just before the line runs
 
     def assess(self, line: str, cwd: str) -> Verdict:
         """A command line that would start in `cwd`."""
@@ -61,27 +63,39 @@ class Policy:
                 findings += (
                     Finding(one, one.origin, Risk(coverage.why_uncovered(one) + _UNCOVERED)) for one in uncovered
                 )
+            effects = search.effects.found  # before rules are tried out, which is no part of the line
             verdict = self._decide(findings, line, cwd, [*parts, *search.script_parts], search)
         except (TooComplex, RecursionError):
             return self.denied(line) or _TOO_COMPLEX
-        if self.rules.approval_mode == "ask-when-irreversible" and verdict.touches and not verdict.beyond_undo:
+        if effects is not NO_EFFECTS:
+            verdict = replace(verdict, effects=effects)
+        if verdict.level is Level.ASKS and self._is_git_redirected([*parts, *search.script_parts]):
+            verdict = replace(verdict, beyond_undo="git is told to work on another folder", losses=())
+        is_ours_to_pass = self.rules.approval_mode == "ask-when-irreversible" and not self.has_history
+        if is_ours_to_pass and reversible.may_pass(verdict):
             if at_once:
                 raise NotAtOnce
-            workspace = self.zones.workspace
-            found = reversible.survey([*verdict.touches, *reversible.quiet_losses(parts, workspace)], workspace)
-            if not found.problem and (not found.paths or self.keeps(found.paths)):
-                return Verdict(rule=REVERSIBLE, risks=verdict.risks)
+            if reversible.loses_nothing(verdict, self.zones.workspace):
+                return reversible.passed(verdict)
         return verdict
+
+    def _is_git_redirected(self, parts: Sequence[Part]) -> bool:
+        """By the shell's variables, or by one that the line sets in any way."""
+        if not any(isinstance(part, Run) and part.program == "git" for part in parts):
+            return False
+        text = " ".join(part.origin.text for part in parts)
+        return any(name in text or self.variables(name) for name in REDIRECTING_VARIABLES)
 
     def assess_code(self, code: str, language: str, cwd: str) -> Verdict:
         """Lines that are typed into an interpreter."""
+        search = Search(self.zones, self._variable)
         try:
-            risks = list(Search(self.zones, self._variable).inspector().code_risks(code, language, cwd))
+            risks = list(search.inspector().code_risks(code, language, cwd))
         except (TooComplex, RecursionError):
             return self.denied(code) or _TOO_COMPLEX
         if self.rules.approval_mode == "always-ask" and code.strip():
             risks = risks or [Risk("is code for an interpreter, and the mode is always-ask")]
-        return self.denied(code) or self.judge(code, risks)
+        return self.denied(code) or replace(self.judge(code, risks), effects=search.effects.found)
 
     def assess_tool(self, name: str, is_harmless: bool) -> Verdict:
         """A mounted server's tool. An allow rule or a grant covers it by its whole name."""

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from ..wording.text import shorten
 from . import scripts, services, verbs
+from .effect_finder import EffectFinder
 from .reading.budget import Budget, TooComplex
 from .reading.parts import UNKNOWN, Origin, Part, Run, Stream
 from .reading.scope import Nesting
@@ -58,6 +59,7 @@ class Search:
         self._written: dict[str, Stream] = {}
         self._followed: set[tuple[str | None, str, tuple[str, ...]]] = set()
         self.script_parts: list[Part] = []
+        self.effects = EffectFinder(zones.workspace)
 
     def parts(self, line: str, cwd: str) -> list[Part]:
         walker = self._walker(self._variable, self.budget)
@@ -66,13 +68,14 @@ class Search:
         return list(walker.found.parts)
 
     def inspector(self, budget: Budget | None = None) -> Inspector:
-        return Inspector(self._zones, self.parts, (budget or self.budget).spend, self._written)
+        return Inspector(self._zones, self.parts, (budget or self.budget).spend, self._written, self.effects)
 
     def own_findings(self, parts: list[Part]) -> list[Finding]:
         inspector = self.inspector()
         return [Finding(part, part.origin, risk) for part in parts for risk in inspector.risks(part)]
 
     def script_findings(self, parts: list[Part], caller: Origin | None = None) -> Iterator[Finding]:
+        self.effects.is_in_script = True  # the line's own parts come first
         for run in parts:
             for body in scripts.bodies_of(run, self._written, self._zones.home) if isinstance(run, Run) else ():
                 body = _with_calls(body, parts) if isinstance(run, Run) and run.program in ("source", ".") else body
@@ -103,9 +106,9 @@ class Search:
                     risks = self.inspector(self._script_budget).code_risks(body.text, body.language, body.cwd)
                     yield from as_a_whole(*(risk for risk in risks if risk.reach in (Reach.BEYOND, Reach.MACHINE)))
                 else:
-                    yield from self._in_script(body, caller or run.origin)
+                    yield from self._in_script(body, caller or run.origin, is_remote=run.origin.is_remote)
 
-    def _in_script(self, body: Body, caller: Origin) -> Iterator[Finding]:
+    def _in_script(self, body: Body, caller: Origin, *, is_remote: bool) -> Iterator[Finding]:
         known: Mapping[str, str] = {
             "HOME": self._zones.home,
             "TMPDIR": "/tmp",
@@ -116,7 +119,7 @@ class Search:
         budget = self._script_budget
         walker = self._walker(lambda name: known.get(name, UNKNOWN), budget, is_in_file=True)
         with suppress(TooComplex, RecursionError):  # what it has found by then still counts
-            walker.script(body.text or "", State((body.cwd,)), Nesting())
+            walker.script(body.text or "", State((body.cwd,)), Nesting(is_remote=is_remote))
         self._written |= walker.found.written
         self.script_parts += (parts := list(walker.found.parts))
         inspector = self.inspector(Budget(SCRIPT_SECONDS) if budget.is_spent else budget)

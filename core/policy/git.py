@@ -30,8 +30,8 @@ RULES = (
     Rule("reset", "discards uncommitted changes", needs="--hard --merge", loss="reset"),
     Rule("clean", "deletes untracked files", unless="-n --dry-run", loss="clean"),
     Rule("clean", "deletes ignored files too", needs="-x -X", unless="-n --dry-run", loss="clean"),
-    Rule("checkout", "discards uncommitted changes", needs="-f --force", loss="reset"),
-    Rule("switch", "discards uncommitted changes", needs="-f --force --discard-changes", loss="reset"),
+    Rule("checkout", "discards uncommitted changes", needs="-f --force", loss="checkout"),
+    Rule("switch", "discards uncommitted changes", needs="-f --force --discard-changes", loss="checkout"),
     Rule("restore", "discards uncommitted changes", unless="-S --staged", loss="restore"),
     Rule("restore", "discards uncommitted changes", needs="-W --worktree", loss="restore"),
     Rule("rm", "removes files that git may not be able to bring back", needs="-r -f --force", unless="--cached -n"),
@@ -45,7 +45,7 @@ RULES = (
     Rule("gc", "deletes unreachable commits for good", needs="--prune"),
     Rule("prune", "deletes unreachable commits for good", unless="-n --dry-run"),
     Rule("update-ref", "deletes a reference", needs="-d"),
-    Rule("read-tree", "discards uncommitted changes", needs="--reset", loss="reset"),
+    Rule("read-tree", "discards uncommitted changes", needs="--reset", loss="checkout"),
     Rule("checkout-index", "discards uncommitted changes", needs="-f --force"),
     Rule("filter-branch", "rewrites history"),
     Rule("filter-repo", "rewrites history"),
@@ -57,6 +57,8 @@ _ONLY_READ = word_set(
     "remote tag config reflog check-ignore merge-base for-each-ref show-ref version help"
 )
 _RUNS_LATER = word_set("core.hookspath core.fsmonitor core.sshcommand diff.external")
+REDIRECTING_VARIABLES = ("GIT_WORK_TREE", "GIT_DIR", "GIT_INDEX_FILE", "GIT_COMMON_DIR")
+_ADD_NO_FILES = _ONLY_READ | word_set("add commit fetch push clean")
 _CHANGE_FILES = {"rm", "mv", "checkout", "restore", "clean"}
 _SHOW_FILES = {"show", "diff", "blame", "cat-file", "add"}
 
@@ -74,6 +76,17 @@ class Git:
     def has_plain_options(self) -> bool:
         """Its own options cannot make it run anything else."""
         return all(name in ("-C", "-P", "--no-pager", "--no-optional-locks") for name, _ in self.own.given)
+
+    @property
+    def may_bring_files(self) -> bool:
+        """Whether it may put work into the work tree, or change which files count as tracked."""
+        if self.command == "stash" and self.options.operands[:1] in (["list"], ["show"]):
+            return False
+        return self.command not in _ADD_NO_FILES and not self._touched("restore")
+
+    def is_redirected(self, variables: Sequence[str]) -> bool:
+        """Whether it may work on other files than those around `cwd`. `variables` are the names that are set for it."""
+        return self.own.has("--git-dir --work-tree") or any(name in REDIRECTING_VARIABLES for name in variables)
 
     def risks(self) -> Iterator[Risk]:
         options = self.options
@@ -149,7 +162,7 @@ class Git:
         """Only where it changes nothing but files. The index is git's own data."""
         options = self.options
         is_from_index = not options.has("-s --source -S --staged") and (
-            self.command == "restore" or self.arguments[:1] in (["--"], ["."])
+            self.command == "restore" or (self.command == "checkout" and self.arguments[:1] in (["--"], ["."]))
         )
         if not self.has_plain_options or any(word.startswith(":") for word in options.operands):
             return ()

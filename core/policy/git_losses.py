@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from ..wording.text import count, shorten
+from .git_casualties import would_clean
 from .reading.options import Options
 from .repository import NoAnswerError, Repository
 from .verdict import NO_CHANGES, NO_UNTRACKED, GitLoss
@@ -31,8 +32,16 @@ def _discarded(git: Repository, paths: Sequence[str], *, staged: bool) -> str:
     return f"Discards changes to {count(len(names), 'file')}: {_named(names, len(names))}."
 
 
+def _checkout(git: Repository, arguments: Sequence[str]) -> Iterator[str]:
+    yield _discarded(git, (), staged=True)
+
+
 def _reset(git: Repository, arguments: Sequence[str]) -> Iterator[str]:
     yield _discarded(git, (), staged=True)
+    target = git.commit(Options(arguments).first_operand("HEAD"))
+    if target and git.run("rev-list", "--max-count=1", "HEAD", "--not", target, "--"):
+        branch = git.run("symbolic-ref", "--quiet", "--short", "HEAD", may_fail=True) or "HEAD"
+        yield f"{branch} would lose {_commits(git, 'HEAD', '--not', target)}."
 
 
 def _restore(git: Repository, arguments: Sequence[str]) -> Iterator[str]:
@@ -45,8 +54,7 @@ def _clean(git: Repository, arguments: Sequence[str]) -> Iterator[str]:
     options = Options(arguments, "-e --exclude")
     flags = [name for name, _ in options.given if name in ("-d", "-x", "-X", "-f", "--force")]
     excluded = [f"--exclude={pattern}" for pattern in options.values("-e --exclude")]
-    lines = git.run("clean", "--dry-run", *flags, *excluded, "--", *options.operands).split("\n")
-    names = [line.removeprefix("Would remove ") for line in lines if line.startswith("Would remove ")]
+    names = would_clean(git, [*flags, *excluded], options.operands)
     if names:
         yield f"Deletes {count(len(names), 'untracked path')}: {_named(names, len(names))}."
     else:
@@ -106,4 +114,4 @@ def _commits(git: Repository, *revisions: str) -> str:
     return f"{count(total, 'commit')}: {_named(lines[1::2], total)}"
 
 
-_ACTIONS = {"reset": _reset, "restore": _restore, "clean": _clean, "push": _push}
+_ACTIONS = {"reset": _reset, "checkout": _checkout, "restore": _restore, "clean": _clean, "push": _push}

@@ -7,6 +7,7 @@ import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
+from .effects import Harm
 from .files import Access, FileUse
 from .reading.budget import SEARCHED_CHARS, spend_many
 from .reading.options import Options
@@ -52,12 +53,22 @@ _WRITING_CALL = re.compile(r"write|append|file_put|remove|unlink|rm|rename|trunc
 _WRITING_REST = re.compile(
     r"""\)?\s*,\s*(?:mode\s*=\s*)?['"](?:[wax>]|r\+)|\)(?:\.expanduser\(\))?\.(?:write|unlink|touch|rename)"""
 )
+_DESTROYS = re.compile(
+    r"\b(?P<call>open|Path|writeFile\w*|File\.(?:write|delete)|file_put_contents|remove|unlink\w*|rm\w*|truncate\w*"
+    r"|(?:os\.replace|rename\w*|move|copy\w*)(?P<source>))"
+    rf"\s*\((?(source)[^,;\n]{{1,200}},)\s*(?:[\w.]*expanduser\(\s*)?r?(?P<path>{_STRING})(?P<rest>[^;\n]{{0,60}})"
+)
+_TRUNCATING_REST = re.compile(
+    r"""\)?\s*,\s*(?:mode\s*=\s*)?['"](?:w|r\+|rb\+)|\)(?:\.expanduser\(\))?\.(?:write|unlink|open\(['"]w)"""
+)
+_REMOVING_CALL = re.compile(r"remove|unlink|rm|File\.delete")
 
 
 class Findings(NamedTuple):
     does: list[str]
     scripts: Iterator[str]
     files: Iterator[FileUse]
+    harms: Iterator[Harm]  # with paths as the code has them
 
 
 def language_of(program: str) -> str | None:
@@ -99,7 +110,8 @@ def search(code: str, language: str, home: str, spend: Callable[[], None]) -> Fi
         does.append("holds code that deletes something on a service")
     if _RUNS_CODE.search(bare) and _FETCHES.search(bare):
         does.append("holds code that runs other code which is not known until it runs")
-    return Findings(does, _scripts(code, bare, language, spend), _files(code, bare, home, spend))
+    scripts = _scripts(code, bare, language, spend)
+    return Findings(does, scripts, _files(code, bare, home, spend), _harms(code, bare, home, spend))
 
 
 def _deletes_on_a_service(code: str, bare: str) -> bool:
@@ -146,6 +158,19 @@ def _files(code: str, bare: str, home: str, spend: Callable[[], None]) -> Iterat
             if not is_data or code.endswith("File.", 0, opened.start()):
                 path = expand_tilde(_inside(opened["path"]), home)
                 yield Access.WRITE if writes else Access.READ, path
+
+
+def _harms(code: str, bare: str, home: str, spend: Callable[[], None]) -> Iterator[Harm]:
+    at = 0
+    while found := _DESTROYS.search(code, at):
+        spend()
+        at = found.end("path")
+        only_opens = found["call"] in ("open", "Path") and not _TRUNCATING_REST.match(found["rest"])
+        is_whole = not found["rest"].lstrip().startswith(("+", "%", "."))
+        if _is_code(found, bare) and is_whole and not only_opens:
+            path = expand_tilde(_inside(found["path"]), home)
+            removes = bool(_REMOVING_CALL.match(found["call"]))
+            yield Harm(path, is_overwritten=not removes, takes_folders=found["call"].startswith("rm"))
 
 
 def _inside(literal: str) -> str:

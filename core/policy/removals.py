@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
-from ..wording.text import count
+from ..wording.text import count, size_in_words
 from .reading.parts import UNKNOWN
 from .repository import NoAnswerError, Repository
 from .verdict import ALL_IN_GIT, NO_FILES
@@ -82,7 +82,7 @@ def describe(paths: list[str], environment: Mapping[str, str], deadline: float) 
     total = sum(map(len, tally.files.values()))
     at_least = "" if tally.complete else "at least "
     if total:
-        yield f"Removes {at_least}{count(total, 'file')}, {_size(tally.size)}."
+        yield f"Removes {at_least}{count(total, 'file')}, {size_in_words(tally.size)}."
         try:
             kept = sum(
                 _recoverable(Repository(root, environment, deadline), root, files)
@@ -116,12 +116,3 @@ def _recoverable(git: Repository, root: str, files: list[str]) -> int:
     # H is a file in the index. Any other tag says that it has changed, or that git was told not to look.
     unchanged = {entry[2:] for entry in listed} - {entry[2:] for entry in listed if entry[0] != "H"}
     return len({os.path.join(root, name) for name in unchanged}.intersection(files))
-
-
-def _size(size: float) -> str:
-    if size < 1000:
-        return count(int(size), "byte")
-    for unit in ("kB", "MB", "GB"):
-        if (size := size / 1000) < 1000:
-            return f"{size:.1f} {unit}"
-    return f"{size / 1000:,.1f} TB"

@@ -9,11 +9,14 @@ from contextlib import suppress
 from fnmatch import fnmatch
 from typing import NamedTuple
 
+from .effects import Harm
 from .files import Access, files_of
+from .git import Git
 from .inline import code_of, language_of
 from .reading.parts import UNKNOWN, Part, Redirection, Run, word_set
 from .reading.shell_state import join
 from .scripts import read_text
+from .verdict import REVERSIBLE, Level, Verdict
 from .zones import within
 
 MAX_ENTRIES = 50_000
@@ -95,19 +98,22 @@ def _is_cache(path: str, workspace: str) -> bool:
     return True
 
 
-def quiet_losses(parts: Sequence[Part], workspace: str) -> Iterator[str]:
-    """What the line also removes or overwrites in the workspace, in ways that do not ask by themselves."""
-    for part in parts:
-        if isinstance(part, Redirection | Run) and not part.origin.is_elsewhere:
-            words = (
-                [part.path] * part.writes
-                if isinstance(part, Redirection)
-                else part.words[1:] * (part.program in ("rm", "unlink"))
-            )
-            paths = (join(part.cwd, word) for word in words if not word.startswith("-"))
-            yield from (
-                path for path in paths if within(path, workspace) and os.path.isfile(path.replace(UNKNOWN, "?"))
-            )
+def may_pass(verdict: Verdict) -> bool:
+    """Whether it asks only about files, and so need not if those can be had back."""
+    return verdict.level is Level.ASKS and bool(verdict.touches) and not verdict.beyond_undo
+
+
+def passed(verdict: Verdict) -> Verdict:
+    return Verdict(rule=REVERSIBLE, risks=verdict.risks, effects=verdict.effects)
+
+
+def loses_nothing(verdict: Verdict, workspace: str) -> bool:
+    """Where there is no history to ask. It counts what the line takes in ways that do not ask by themselves, too."""
+    harms = (effect for effect in verdict.effects.destructive if isinstance(effect, Harm) and effect.is_sure)
+    patterns = (harm.pattern for harm in harms if UNKNOWN not in harm.pattern)
+    quiet = [path for path in map(os.path.normpath, patterns) if within(path, workspace) and os.path.isfile(path)]
+    found = survey([*verdict.touches, *quiet], workspace)
+    return not (found.problem or found.paths)
 
 
 def is_prepared(touched: Sequence[str], earlier: Sequence[Part]) -> bool:
@@ -131,10 +137,10 @@ def _writes(part: Part) -> Iterator[tuple[str, bool]]:
         yield join(part.cwd, part.path), False
     if not isinstance(part, Run) or part.program in _ONLY_MAKES_OR_REMOVES:
         return
-    is_git_move = part.program == "git" and "mv" in part.words
+    brings_files = part.program == "git" and Git(part.words[1:], part.cwd).may_bring_files
     is_program = language_of(part.program) or "/" in part.words[0]
     sources = (read_text(join(part.cwd, word)) or "" for word in part.words[:3] if is_program)
-    if is_git_move or part.program in _UNSETTLERS or any(map(_MOVES_IN_CODE.search, (code_of(part) or "", *sources))):
+    if brings_files or part.program in _UNSETTLERS or any(map(_MOVES_IN_CODE.search, (code_of(part) or "", *sources))):
         yield UNKNOWN, True
     is_mover = part.program in _MOVERS or "--remove-files" in part.words
     for access, path in files_of(part.program, part.words[1:]):

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 
 from . import inline, programs, reversible, services
+from .effect_finder import EffectFinder
 from .files import Access, FileUse, files_of
 from .git import Git
 from .reading.budget import LISTED_ITEMS, spend_many
@@ -27,17 +28,28 @@ class Inspector:
         zones: Zones,
         parts_of: Callable[[str, str], list[Part]],
         spend: Callable[[], None],
-        written: Mapping[str, Stream] | None = None,
+        written: Mapping[str, Stream],
+        effects: EffectFinder,
     ) -> None:
-        self._written = {} if written is None else written
+        self._written = written
+        self._effects = effects
+        self._is_on_this_disk = True  # the part that it is looking at
         self._zones, self._parts_of, self._spend = zones, parts_of, spend
         self._links: dict[str, str] = {}  # links that the line makes, which the disk does not show yet
 
     def risks(self, part: Part) -> Iterator[Risk]:
-        if not part.origin.is_elsewhere:
-            return self._risks(part)
+        origin, was_on_this_disk = part.origin, self._is_on_this_disk
+        self._is_on_this_disk = was_on_this_disk and not (origin.is_elsewhere or origin.is_remote)
+        try:
+            if self._is_on_this_disk:
+                self._effects.add_part(part)
+            risks = list(self._risks(part))
+        finally:
+            self._is_on_this_disk = was_on_this_disk
+        if not origin.is_elsewhere:
+            return map(_off_this_disk, risks) if origin.is_remote else iter(risks)
         # This machine's files and packages are not at stake there, and nothing there is this machine's root.
-        counted = (risk for risk in self._risks(part) if risk.reach is Reach.BEYOND or _removes_data(risk))
+        counted = (risk for risk in risks if risk.reach is Reach.BEYOND or _removes_data(risk))
         return (risk._replace(level=Level.ASKS, loss=None, reach=Reach.BEYOND, touches=()) for risk in counted)
 
     def _risks(self, part: Part) -> Iterator[Risk]:
@@ -59,6 +71,8 @@ class Inspector:
     def code_risks(self, code: str, language: str, cwd: str) -> Iterator[Risk]:
         found = inline.search(code, language, self._zones.home, self._spend)
         yield from (Risk(does, reach=Reach.HERE, touches=(UNKNOWN,)) for does in found.does)
+        if self._is_on_this_disk:
+            self._effects.add_code(found.harms, cwd)
         yield from self._file_risks(found.files, cwd)
         if _GATE_NAMES.search(code) and _CHANGES_FILES.search(code) and "\n" not in code.strip():
             yield Risk("holds code that changes shellgate's own files or reads its token", Level.BLOCKED)
@@ -74,7 +88,8 @@ class Inspector:
     def _run_risks(self, run: Run) -> Iterator[Risk]:
         if run.program == "git":
             git = Git(run.words[1:], run.cwd)
-            yield from git.risks()
+            is_redirected = git.is_redirected(run.variables)
+            yield from (risk._replace(loss=None, touches=()) if is_redirected else risk for risk in git.risks())
             yield from self._file_risks(git.files(), git.cwd)
             return
         code = inline.code_of(run)
@@ -96,6 +111,8 @@ class Inspector:
             target, follow = self._through_links(word, cwd), access is not Access.REPLACE
             for path in self._zones.resolve(target, cwd, follow=follow, spend=self._spend):
                 self._spend()
+                if self._is_on_this_disk and _may_change(access, word):
+                    self._effects.name(path)
                 if risk := self._judge(access, word, path):
                     yield risk if risk.level is Level.BLOCKED else risk._replace(reach=self._reach(access, path))
 
@@ -122,6 +139,17 @@ class Inspector:
             if path == link or path.startswith(f"{link}/"):
                 return source + path[len(link) :]
         return word
+
+
+def _may_change(access: Access, word: str) -> bool:
+    """The tables write `.` for "somewhere in this folder", which names no file."""
+    return access is not Access.READ and access is not Access.READ_TREE and word not in (".", "")
+
+
+def _off_this_disk(risk: Risk) -> Risk:
+    """What is at the same path here says nothing about it."""
+    reach = Reach.BEYOND if _removes_data(risk) else risk.reach
+    return risk._replace(loss=None, touches=(), reach=reach)
 
 
 def _removes_data(risk: Risk) -> bool:

@@ -10,6 +10,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from .assess import Policy
+from .effects import NO_EFFECTS
 from .verdict import ALLOWED, Level, Risk, Verdict
 
 MAX_KEPT_CHARS = 4096
@@ -57,6 +58,7 @@ class Readers(NamedTuple):
     shell_is_first: bool = False  # else it gets what the program in front leaves
     language: str | None = None  # of the REPL in front
     hidden: bool = False  # the keys may be a password
+    is_elsewhere: bool = False  # they go to another machine, or into a container
 
 
 def follow(line: Line, keys: str) -> Typing:
@@ -109,7 +111,13 @@ def assess(policy: Policy, typing: Typing, readers: Readers) -> Verdict:
     """The worst that any reader could make of it. No grant is offered: the next reader may be another."""
     verdicts = list(_verdicts(policy, typing, readers))
     worst = max(verdicts, key=lambda verdict: (list(Level).index(verdict.level), bool(verdict.rule)), default=ALLOWED)
-    return replace(worst, offer=None)
+    if readers.is_elsewhere:
+        beyond_undo = "it does not run on this disk"
+        return replace(worst, offer=None, effects=NO_EFFECTS, losses=(), touches=(), beyond_undo=beyond_undo)
+    effects = NO_EFFECTS
+    for verdict in verdicts:
+        effects = effects.plus(verdict.effects)
+    return replace(worst, offer=None, effects=effects)
 
 
 def _verdicts(policy: Policy, typing: Typing, readers: Readers) -> Iterator[Verdict]:

@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple
 
+from .effects import NO_EFFECTS, Effects
+
 # The findings about a command's losses that are good news.
 NO_FILES, ALL_IN_GIT = "No files are there now.", "git could bring back all of them."
 NO_CHANGES, NO_UNTRACKED = "There are no uncommitted changes to discard.", "There are no untracked files to delete."
@@ -24,7 +26,7 @@ class Removal(NamedTuple):
 
 class GitLoss(NamedTuple):
     cwd: str
-    action: str  # reset, clean, restore or push
+    action: str  # reset, checkout, clean, restore or push
     arguments: tuple[str, ...]
 
 
@@ -75,6 +77,7 @@ class Verdict:
     beyond_undo: str = ""  # why no undo could take it back, whatever is kept of those
     lifts: tuple[str, ...] = ()  # the risks that the offered words would let through
     risks: tuple[Risk, ...] = field(default=(), compare=False)  # all of them, also those that a rule has lifted
+    effects: Effects = field(default=NO_EFFECTS, compare=False)  # on this machine's files, whatever the level
 
 
 ALLOWED = Verdict()

@@ -142,6 +142,12 @@ class Zones:
     def is_output(self, path: str) -> bool:
         return within(path, self._outputs)
 
+    def is_scratch(self, path: str) -> bool:
+        """In the temp folder, and neither in the workspace nor around it."""
+        if any(within(path, root) or within(root, path) for root in self.roots):
+            return False
+        return self._is_temp(path)
+
     def holds_everything(self, path: str) -> bool:
         """The root, the home folder or one above it, or all that is in one of them."""
         return within(self.home, re.sub(r"/(\*+|\.\*|\.\[!\.\]\*)\Z", "", path) or "/")

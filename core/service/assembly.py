@@ -14,6 +14,7 @@ from ..calls.hiding import Hiding
 from ..calls.interruptions import Interruptions
 from ..calls.pipeline import Pipeline
 from ..calls.recorder import Recorder
+from ..calls.safeguard import Safeguard
 from ..calls.steps import Steps
 from ..calls.work import Plan
 from ..files.workers import FileWorkers
@@ -102,6 +103,7 @@ class Service:
             on_end=self.presence.note_activity,
             start_task=start_task,
             is_watched=lambda: self.presence.subscribers,
+            safeguard=Safeguard(self.timeline, self.host),
             steps=steps,
             hiding=self.hiding,
             agents=self.agents,

@@ -25,6 +25,7 @@ from .waiting import Waiting
 MAX_WRAPPERS = 8
 
 _SHELL, _CARRIER = "shell", "carrier"  # a carrier passes keys on to a shell that is out of sight, as ssh does
+_REMOTE_CARRIERS = {"ssh", "mosh", "mosh-client", "telnet", "session-manager-plugin"}
 _CARRIERS = {
     *("su", "runuser", "login", "newgrp", "nsenter", "script", "tmux", "screen", "zellij", "dtach", "abduco"),
     *("mosh", "mosh-client", "telnet", "session-manager-plugin"),
@@ -56,7 +57,15 @@ def find(process: ShellProcess | None, command: Command) -> Readers:
         shell_is_first=shell_in_front or (not repl and command.waiting is Waiting.NO),
         language=repl.role if repl else None,
         hidden=not terminal.echoes and (terminal.line_mode or not local_reader),
+        is_elsewhere=any(member.in_front and _leaves_this_disk(member) for member in shells),
     )
+
+
+def _leaves_this_disk(member: _Member) -> bool:
+    with suppress(psutil.Error):
+        names = {program_name(word) for word in member.process.cmdline()}
+        return member.role == _CARRIER and bool(names & (_CONTAINER_TOOLS | _REMOTE_CARRIERS))
+    return False
 
 
 def _members(managed: ShellProcess) -> Iterator[_Member]:

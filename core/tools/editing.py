@@ -2,11 +2,13 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 
 from ..calls.result import Result, Status
 from ..calls.work import MAX_CARD_CHARS, Plan, Preview
 from ..errors import Refusal
 from ..files import differences, disk, jobs
+from ..policy import effects
 from ..policy.verdict import Level
 from .file_work import file_work
 from .paths import Target
@@ -95,11 +97,12 @@ async def plan_edit(context: Context, target: Target, change: Change, where: Whe
     start = file_work(context, edit_and_tell_watchers, where)
     return Plan(
         start,
-        target.verdict,
+        replace(target.verdict, effects=effects.of_edit(target.path)),
         target.subject,
         context.workspace,
         preview=preview,
         rests_on=rests_on,
         may_change=(target.path,),
         stores_changes=True,
+        named_paths=(target.path,),
     )

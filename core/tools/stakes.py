@@ -13,14 +13,10 @@ from ..wording.text import count, shorten, visible
 def describe(verdict: Verdict, workspace: str, timeline: Timeline | None, client: Client) -> Iterator[str]:
     found = reversible.survey(verdict.touches, workspace)
     why, held = verdict.beyond_undo or found.problem, None
-    if found.paths:
-        held = timeline and timeline.ask_from_thread(
-            lambda store: holdings.of(store, workspace, found.paths, client.agent_name)
-        )
-        if not held:
-            why = why or "the history does not cover the workspace now"
-        elif held.unkept:
-            why = why or f"the history has no copy of {_some(held.unkept)}"
+    if found.paths and timeline:
+        held = timeline.ask_from_thread(lambda store: holdings.of(store, workspace, found.paths, client.agent_name))
+    elif found.paths:
+        why = why or "the history does not cover the workspace now"
     if why:
         yield f"It cannot be undone: {why}."
     elif verdict.touches:

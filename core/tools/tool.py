@@ -3,7 +3,7 @@
 import asyncio
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from types import MappingProxyType
 from typing import Annotated, Any, ClassVar
@@ -108,7 +108,8 @@ class Context:
         return folder
 
     def policy(self, shell: Shell | None = None) -> Policy:
-        return self._policy(shell.state if shell else None)
+        """It passes nothing as reversible, since what it judges is no step of its own."""
+        return self._policy(shell.state if shell else None, has_history=True)
 
     async def command_plan(self, start: Start, command: str, cwd: str, target: Target) -> Plan:
         """For a command that shellgate runs."""
@@ -122,7 +123,7 @@ class Context:
     ) -> Plan:
         """For any command line, whoever runs it."""
         self.refuse_placeholders(command, "nothing ran")
-        policy = self._policy(state, self.timeline.keeps if is_step else None)
+        policy = self._policy(state, has_history=is_step and self.timeline.is_enabled)
         verdict = policy.assess_at_once(command, cwd) if len(command) <= QUICK_CHARS else None
         verdict = verdict or await asyncio.to_thread(policy.assess, command, cwd)
         return self.plan_for(start, verdict, command, cwd, is_step=is_step)
@@ -137,14 +138,15 @@ class Context:
     def plan_for(self, start: Start, verdict: Verdict, command: str, cwd: str, *, is_step: bool) -> Plan:
         def preview() -> Preview:
             lines = losses.describe(verdict.losses, self.host.helper_environment)
-            timeline = self.timeline if is_step else None
-            return Preview(would_lose=[*lines, *stakes.describe(verdict, self.workspace, timeline, self.call.client)])
+            timeline = self.timeline if is_step and self.timeline.is_enabled else None
+            final = self.call.plan.verdict if self.call.plan else verdict  # which knows what could not be kept
+            return Preview(would_lose=[*lines, *stakes.describe(final, self.workspace, timeline, self.call.client)])
 
         return Plan(start, verdict, command, cwd, preview=preview, may_change=() if is_step else None)
 
-    def _policy(self, state: State | None, keeps: Callable[[list[str]], bool] | None = None) -> Policy:
+    def _policy(self, state: State | None, *, has_history: bool) -> Policy:
         variables = state.variable if state and state.exports is not None else self._variable
-        return Policy(self.settings.command, self.host.zones, self.permits, variables, keeps or (lambda _: False))
+        return Policy(self.settings.command, self.host.zones, self.permits, variables, has_history)
 
     def _variable(self, name: str) -> str | None:
         return self.host.environment_of(self.call.client).get(name)

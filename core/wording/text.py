@@ -32,6 +32,15 @@ def shorten(text: str, limit: int) -> str:
     return text if len(text) <= limit else text[: limit - 1] + "…"
 
 
+def size_in_words(size: float) -> str:
+    if size < 1000:
+        return count(int(size), "byte")
+    for unit in ("kB", "MB", "GB"):
+        if (size := size / 1000) < 1000:
+            return f"{size:.1f} {unit}"
+    return f"{size / 1000:,.1f} TB"
+
+
 def count(number: int, noun: str, plural: str = "") -> str:
     """The number with its noun, as in "1 step" and "1,200 steps"."""
     if number != 1:

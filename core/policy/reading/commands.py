@@ -152,7 +152,7 @@ class Commands:
                 continue
             origin = scope.origin(node, target[0])
             for cwd in state.cwds:
-                self._found.add(Redirection(origin, word, cwd, writes))
+                self._found.add(Redirection(origin, word, cwd, writes, appends=">>" in operator.type))
         if writes:
             return None
         path = words[0] if words else ""

@@ -29,6 +29,7 @@ class Origin(NamedTuple):
     outermost: str  # the part of the line itself that holds it
     nested: bool  # inside a substitution, a function, `bash -c`, `xargs` or the like
     is_elsewhere: bool = False  # in a container, or on another machine
+    is_remote: bool = False  # behind `ssh`: judged as strictly as if it ran here, but its files are not on this disk
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,6 +55,7 @@ class Redirection:
     path: str
     cwd: str
     writes: bool
+    appends: bool = False
 
 
 @dataclass(frozen=True, slots=True)

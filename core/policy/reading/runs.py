@@ -88,6 +88,8 @@ class Runs:
     def _add_nested(self, run: Run, flow: Flow, state: State, depth: int) -> Flow:
         """Follows what `run` itself would start, as `bash -c`, `eval` and `xargs` do."""
         nesting = Nesting(Stream(), run.origin.outermost, depth + 1, is_elsewhere=run.origin.is_elsewhere)
+        if run.origin.is_remote or run.program == "ssh":
+            nesting = nesting._replace(is_remote=True)
         if started := self._started_by(run):
             script, is_elsewhere = started
             with_stdin = nesting._replace(stdin=run.stdin)

@@ -18,6 +18,7 @@ class Nesting(NamedTuple):
     depth: int = 0  # of scripts within scripts
     piped: bool = False
     is_elsewhere: bool = False
+    is_remote: bool = False
 
     @property
     def is_read(self) -> bool:
@@ -32,7 +33,7 @@ class Scope(NamedTuple):
     def origin(self, first: Node, last: Node | None = None) -> Origin:
         text = self.script.text(first, last)
         outer = self.nesting.outer
-        return Origin(text, outer or text, outer is not None, self.nesting.is_elsewhere)
+        return Origin(text, outer or text, outer is not None, self.nesting.is_elsewhere, self.nesting.is_remote)
 
     def with_stdin(self, stdin: Stream) -> "Scope":
         if stdin is self.nesting.stdin:

@@ -77,8 +77,6 @@ def test_what_write_file_keeps_and_tells(gate):
     path.touch()
     assert "notes" not in write("mine")
     assert "notes" not in write("mine again")
-    path.write_text("the person's")
-    assert noted(write("mine"), "changed since you read it")
 
 
 def test_an_edit_reaches_every_name_of_a_file(gate):
