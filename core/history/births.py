@@ -28,6 +28,11 @@ def born_at(path: bytes, found: os.stat_result) -> float:
     return float(seconds + nanoseconds / 1e9) if mask & _STATX_BTIME else 0
 
 
+def is_older(path: bytes, found: os.stat_result, moment: float) -> bool:
+    """Whether it is known to have been made before then."""
+    return 0 < born_at(path, found) < moment - CLOCK_SECONDS
+
+
 def generation_of(folder: bytes) -> bytes:
     """What differs at each use of its inode, even within one tick of the clock. Empty where there is no such thing."""
     if sys.platform == "linux":

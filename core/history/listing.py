@@ -8,6 +8,8 @@ from typing import NamedTuple
 from ..files.differences import unified
 from ..files.reading import binary_kind
 from ..wording.text import count, shorten, visible
+from .doubts import unnamed_paths
+from .moves import moves_in
 from .states import UNKNOWN_MODE, Change, State
 from .store import Facts, Row, Store
 
@@ -52,29 +54,35 @@ def is_same(one: State | None, other: State | None) -> bool:
 
 
 def is_undoable(store: Store, change: Change) -> bool:
-    """A new file that is too large to keep is not removed either: it may have been moved here."""
-    _, old, new = change
-    if old and old.digest:
-        return bool(new and new.digest == old.digest) or store.has(old.digest)
-    return not (new and new.is_unread)
+    return not is_lost(store, change)
 
 
 def is_lost(store: Store, change: Change) -> bool:
-    """A file has gone whose content was not kept."""
-    return not change.new and not is_undoable(store, change)
+    """It removed or replaced a content that is not kept."""
+    _, old, new = change
+    if not (old and old.digest) or (new and new.digest == old.digest):
+        return False
+    return not store.has(old.digest)
 
 
 def summary(store: Store, facts: Facts, most: int = MAX_LISTED) -> Summary:
     rows = [*store.rows("step = ? ORDER BY id", facts.number)]
-    shared, changes = {row.change.path for row in rows if len(row.owners) > 1}, net(rows)
+    changes = net(rows)
+    shared = {row.change.path for row in rows if len(row.owners) > 1} | unnamed_paths(facts, rows)
     last: dict[bytes, State | None] = {}
     for path, old, new in (row.change for row in rows):
-        shared |= set() if is_same(last.get(path, old), old) else {path}  # something else came between
+        if not is_same(last.get(path, old), old):  # something else came between
+            shared.add(path)
         last[path] = new
-    has_lost = any(one.new and one.new.is_unread for one in changes) and any(is_lost(store, one) for one in changes)
+    moves = moves_in(rows)
+    moved_away = {move.origin.change.path for move in moves}
+    moved_here = {move.arrival.change.path for move in moves}
+    lost = {change.path for change in changes if change.path not in moved_away and is_lost(store, change)}
 
     def can_be_undone(change: Change) -> bool:
-        return is_undoable(store, change) and not (has_lost and change.new and change.new.is_unread)
+        path, old, new = change
+        may_be_only_copy = lost and not old and new and new.is_file and path not in moved_here
+        return path not in lost and not may_be_only_copy
 
     is_long = facts.is_server or facts.outlasted_call
     listed = (

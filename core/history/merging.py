@@ -1,8 +1,10 @@
-"""Takes a change out of a text that has changed in other lines since. Pure."""
+"""Takes a change out of a file that has changed since, in other lines or in its mode."""
 
 from typing import NamedTuple
 
 from ..files.differences import unchanged
+from .states import UNKNOWN_MODE, Change, State, digest_of
+from .store import Store
 
 MAX_LINES = 200_000
 
@@ -11,6 +13,36 @@ class _Hunk(NamedTuple):
     start: int  # these two count lines of the text that both sides start from
     end: int
     lines: tuple[bytes, ...]
+
+
+def without(store: Store, change: Change, now: State) -> State | None:
+    """`now` with the change taken out, or None if that cannot be done. All three states are of one kind."""
+    assert change.old and change.new
+    digest = _content_without(store, change.old.digest, change.new.digest, now)
+    mode = _mode_without(change.old.mode, change.new.mode, now.mode)
+    return None if digest is None or mode is None else State(mode, digest)
+
+
+def _content_without(store: Store, old: bytes, new: bytes, now: State) -> bytes | None:
+    if old == new:
+        return now.digest
+    if now.digest in (old, new):
+        return old
+    base, one, other = map(store.content, (new, now.digest, old))
+    if not now.is_file or base is None or one is None or other is None:
+        return None
+    content = merged(base, one, other)
+    if content is None:
+        return None
+    digest = digest_of(content)
+    store.keep(digest, content)
+    return digest
+
+
+def _mode_without(old: int, new: int, now: int) -> int | None:
+    if old == new or UNKNOWN_MODE in (old, new):
+        return now
+    return old if now in (old, new) else None
 
 
 def merged(base: bytes, one: bytes, other: bytes) -> bytes | None:

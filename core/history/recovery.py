@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from ..files import disk
-from . import securing, states, stored_edits
+from . import securing, states, stored_edits, undo_records
 from .keeper import Keeper
 from .states import UNKNOWN_MODE, Change, State
 from .store import Facts, Store
@@ -17,7 +17,7 @@ def path_in(workspace: str | Path, path: str) -> bytes:
     return os.fsencode(path.removeprefix(os.path.join(workspace, "")))
 
 
-def close_open_steps(store: Store, workspace: Path) -> None:
+def close_open_steps(store: Store, workspace: Path, max_file_bytes: int) -> None:
     """An edit or an undo is stored before it writes, so the drafts that a kill can have left are known."""
     for facts in [*store.steps("json_extract(facts, '$.ended_at') IS NULL")]:
         facts.status, facts.ended_at = "interrupted", facts.started_at
@@ -28,6 +28,8 @@ def close_open_steps(store: Store, workspace: Path) -> None:
             for row in store.rows("step = ?", facts.number):
                 with suppress(OSError):
                     disk.draft_of(os.path.join(workspace, os.fsdecode(row.change.path)), facts.call_id).unlink()
+        if facts.tool_name == "undo":
+            undo_records.cut_down(store, bytes(workspace), facts, max_file_bytes)
         store.put_step(facts)
 
 

@@ -319,9 +319,7 @@ class Store:
             numbers = tuple(map(int, owners.split(",")))
             yield Row(row_id, step, change, numbers, undone_by, old_inode, new_inode, bool(is_born))
 
-    def mark_undone(self, rows: Collection[Row], by: str, undos: Collection[str]) -> None:
-        """What the `undos` had taken back is in force again."""
-        self.db.executemany("UPDATE changes SET undone_by = NULL WHERE undone_by = ?", [(one,) for one in undos])
+    def mark_undone(self, rows: Collection[Row], by: str) -> None:
         self.db.executemany("UPDATE changes SET undone_by = ? WHERE id = ?", [(by, row.id) for row in rows])
 
     # Room.

@@ -19,7 +19,7 @@ from ..files import disk, jobs
 from ..loop.timers import Timer
 from ..places import Places
 from ..settings.live import LiveSettings
-from . import holdings, listing, recovery, room, states, tracked
+from . import listing, recovery, room, states, tracked
 from .attribution import Step, lay
 from .coverage import Coverage, CoverageState
 from .doomed import Doomed, Unkept
@@ -56,6 +56,7 @@ class Timeline:
         self._timer: Timer | None = None
         self._ended: list[tuple[Facts, str]] = []  # with their output, until they are handed to the keeper
         self._storing: Timer | None = None
+        self._noting: Timer | None = None
         self._safekeeping = Safekeeping(self.keeper)
         self._look_seconds = 0.0  # that the last batch took
         self._index_stamp: tracked.IndexStamp | None = None
@@ -116,10 +117,6 @@ class Timeline:
                 return asyncio.run_coroutine_threadsafe(self.ask(job), self._loop).result(ASKING_SECONDS)
         return None
 
-    def keeps(self, paths: list[str]) -> bool:
-        """Whether all of these could be brought back. For a thread."""
-        return bool(self.ask_from_thread(lambda store: holdings.keeps(store, str(self._places.workspace), paths)))
-
     async def secure(self, doomed: Sequence[Doomed]) -> list[Unkept]:
         """Keeps what is at these paths now, and gives what it could not keep. `begin` must get the same paths."""
         if not doomed:
@@ -163,7 +160,7 @@ class Timeline:
         if not stores_itself:
             step.doomed = doomed
             await self._safekeeping.for_step(step, [one for one in self.open.values() if one is not step])
-        self._look_soon()
+        self._noting = self._noting or Timer(LOOK_SECONDS, self._note_open_steps)
         return step
 
     async def bring_up_to_date(self, step: Step) -> None:
@@ -266,7 +263,7 @@ class Timeline:
 
     async def _open_store(self) -> None:
         def recover(store: Store) -> int:
-            recovery.close_open_steps(store, self._places.workspace)
+            recovery.close_open_steps(store, self._places.workspace, self.keeper.max_file_bytes)
             recovery.record_secured(store, self.keeper)
             recovery.take_in_edits(store, self._places.undo, self._places.workspace)
             return store.last_number()
@@ -346,6 +343,11 @@ class Timeline:
                 step.is_stored = True
                 self.keeper.submit(partial(Store.put_step, facts=step.facts))
 
+    def _note_open_steps(self) -> None:
+        """So that a step that the daemon does not outlive is known to the next one."""
+        self._noting = None
+        self._store_open_steps()
+
     def _look_soon(self) -> None:
         if not self._timer:
             seconds = min(self._look_seconds / LOOKING_SHARE, MAX_LOOK_SECONDS)
@@ -356,7 +358,6 @@ class Timeline:
         if self._is_behind:
             self._look_soon()
             return
-        self._store_open_steps()
         self._hand_over(walks=False)
 
     def _note_uncovered(self) -> None:

@@ -1,24 +1,31 @@
 """Works out what taking steps back would do. It changes nothing in the workspace.
 
 Their changes are played backwards over the workspace as it is now. Where a path is no longer as a change left it, the
-change is merged out of its lines, or else there is a conflict.
+change is merged out of its lines, or else there is a conflict. What was moved goes back as it is now. All that the plan
+removes is kept first, and all that it writes is known to be there.
 """
 
 import os
-import re
-from collections.abc import Collection, Iterator
-from contextlib import suppress
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from ..errors import Refusal
-from . import listing, states
-from .merging import merged
-from .states import UNKNOWN_MODE, Change, State
+from . import actions, in_use, listing, unlisted
+from .actions import Action
+from .listing import shown
+from .merging import without
+from .overlay import Overlay
+from .selection import EVERYTHING, Choice, Doubtful, Selection
+from .states import Change, State
 from .store import Facts, Row, Store
 
-SERVER_SECONDS = 600  # a step that runs longer counts as a server
-CLOCK_SECONDS = 0.02  # by which a file's time may lag
-_MOVES = re.compile(r"\bmv\b|\b(?:move|rename)\(")
+__all__ = ["EVERYTHING", "Choice", "Doubtful", "Move", "Planner", "Undoing"]
+
+
+class Move(NamedTuple):
+    source: bytes
+    target: bytes
 
 
 @dataclass
@@ -26,183 +33,201 @@ class Undoing:
     steps: list[Facts]  # the newest first
     changes: list[Change] = field(default_factory=list)  # from the present state to the one that it will have
     rows: list[Row] = field(default_factory=list)  # that it takes back
+    doubtful: list[Doubtful] = field(default_factory=list)  # what may be the person's, whether it is included or not
     conflicts: list[str] = field(default_factory=list)
     left: list[str] = field(default_factory=list)  # sentences on what it cannot bring back
+    actions: list[Action] = field(default_factory=list)  # that make the changes, in their order
+    to_keep: dict[bytes, bytes] = field(default_factory=dict)  # digests of the big files that it removes, by path
+    inodes: dict[bytes, tuple[int, int]] = field(default_factory=dict)  # before and after, of the ends of its moves
+
+    @property
+    def moves(self) -> list[Move]:
+        return [Move(action.source, action.path) for action in self.actions if action.verb == "move"]
 
 
 class Planner:
-    def __init__(self, store: Store, workspace: bytes, max_file_bytes: int, *, takes_shared: bool) -> None:
-        """With `takes_shared`, also what only changed during the steps is taken back."""
-        self._store, self._root, self._max_bytes, self._takes_shared = store, workspace, max_file_bytes, takes_shared
-        self._now: dict[bytes, State | None] = {}
-        self._then: dict[bytes, State | None] = {}
-        self._owners: dict[int, Facts | None] = {}
+    """For one plan."""
+
+    def __init__(self, store: Store, workspace: bytes, max_file_bytes: int, choice: Choice) -> None:
+        self._store = store
+        self._root = workspace
+        self._choice = choice
+        self._overlay = Overlay(store, workspace, max_file_bytes)
         self._conflicts: dict[bytes, str] = {}
         self._left: dict[bytes, str] = {}
-        self._known: set[bytes] = set()  # digests of what the steps replaced or removed
+        self._moved_away: dict[int, State] = {}  # by the id of a move's first row: what was moved, as it is now
+        self._moved_here: dict[int, State] = {}  # by the id of its second
 
-    def plan(self, steps: list[Facts], only: bytes | None = None) -> Undoing:
+    def plan(self, steps: list[Facts]) -> Undoing:
         if not os.path.isdir(self._root):
-            raise Refusal(f"The workspace {listing.shown(self._root)} is gone, so nothing was changed.")
-        undoing, numbers = Undoing(steps), {facts.number for facts in steps}
-        rows = [row for row in self._store.rows("step >= ? ORDER BY id DESC", min(numbers)) if row.step in numbers]
-        undos = {None, *(facts.call_id for facts in steps)}
-        rows = [row for row in rows if row.undone_by in undos]  # the others have been taken back already
-        lost_large = {row.step for row in rows if listing.is_lost(self._store, row.change)}
-        self._known = {row.change.old.digest for row in rows if row.change.old}
-        for row in rows:
-            if only in (None, path := row.change.path) and path not in self._conflicts and path not in self._left:
-                if why := self._why_left(row, numbers, row.step in lost_large):
-                    self._left[path] = f"{listing.shown(path)} {why}"
-                elif self._take_back(row.change):
-                    undoing.rows.append(row)
-                else:
-                    self._conflicts[path] = self._conflict(row)
-        self._check_folders()
-        undoing.changes = sorted(
-            Change(path, self._now[path], then) for path, then in self._then.items() if then != self._now[path]
-        )
-        undoing.conflicts = [*self._conflicts.values()]
-        undoing.left = [*self._left.values(), *self._warnings(undoing), *_beyond_files(steps)]
+            raise Refusal(f"The workspace {shown(self._root)} is gone, so nothing was changed.")
+        selection = Selection(self._store, self._root, steps, self._choice)
+        self._left.update(selection.left)
+        undoing = Undoing(steps, doubtful=selection.doubtful)
+        self._play_back(selection, undoing)
+        self._check_folders(selection)
+        undoing.changes = self._overlay.changes()
+        self._plan_actions(undoing)
+        self._check_databases(selection, undoing)
+        undoing.conflicts = [*(self._conflicts | self._overlay.unreadable).values()]
+        undoing.conflicts = undoing.conflicts or [*self._writers(undoing)]
+        undoing.left = [*self._left.values(), *self._other_names(undoing), *_beyond_files(steps)]
         return undoing
 
-    def _why_left(self, row: Row, numbers: Collection[int], has_lost_large: bool) -> str:
-        if not listing.is_undoable(self._store, row.change) or (
-            has_lost_large and row.change.new and row.change.new.is_unread
-        ):
-            return (
-                "is too big to be kept (history.maxFileMb, history.maxMb), or could not be read, so it stays as it is."
-            )
-        if self._may_be_moved_here(row, has_lost_large):
-            return "may have been moved here from a place that is not kept, so it stays. Move it back yourself."
-        owners = [facts for facts in map(self._owner, row.owners) if facts]
-        commands = [facts for facts in owners if not _is_server(facts)]
-        if self._takes_shared or (commands and all(facts.number in numbers for facts in commands)):
-            return ""
-        during = " and ".join(facts.call_id for facts in owners)
-        return f"changed during {during}, and may be somebody else's work, so it stays. --during takes it back too."
+    def _play_back(self, selection: Selection, undoing: Undoing) -> None:
+        newest = {row.step: row for row in reversed(selection.rows)}
+        oldest = {row.step: row for row in selection.rows}
+        for row in selection.rows:
+            if row is newest[row.step]:
+                self._lift_moved(selection, row.step)
+            if row.change.path not in self._conflicts:
+                if self._take_back(self._as_it_applies(selection, row)):
+                    undoing.rows.append(row)
+                else:
+                    self._conflicts[row.change.path] = self._conflict(row)
+            if row is oldest[row.step]:
+                self._carry_the_rest(selection, row.step)
 
-    def _may_be_moved_here(self, row: Row, has_lost_large: bool) -> bool:
-        """Then it is the only copy. A move keeps a file's time, which is so older than the step."""
-        (path, old, new), facts = row.change, self._owner(row.step)
-        if old or not (new and facts and _MOVES.search(facts.command)):
-            return False
-        if has_lost_large and new.is_file and new.digest not in self._known:
-            return True
-        with suppress(OSError):
-            is_older = os.lstat(os.path.join(self._root, path)).st_mtime < facts.started_at - CLOCK_SECONDS
-            return is_older and new.digest not in self._known
-        return False
+    def _lift_moved(self, selection: Selection, step: int) -> None:
+        """Looks at all that the step moved at once, since things may have changed places."""
+        sources = {}
+        for move in selection.moves[step]:
+            origin, arrival = move.paths
+            before, after, now = move.origin.change.old, move.arrival.change.new, self._overlay.state(arrival)
+            if before and after and now and now.kind == after.kind:
+                self._overlay.state(origin)
+                sources[origin] = self._overlay.source_of(arrival)
+                if selection.takes(move.origin):
+                    mode = before.mode if now.mode == after.mode else now.mode
+                    self._moved_away[move.origin.id] = State(mode, now.digest)
+                    self._moved_here[move.arrival.id] = now
+        self._overlay.came_from.update(sources)
 
-    def _warnings(self, undoing: Undoing) -> Iterator[str]:
-        for path, now, then in undoing.changes:
-            if now and now.is_unread and not (then and then.digest == now.digest):
-                yield f"What {listing.shown(path)} holds now is too big to be kept: for it, this undo is for good."
-        for facts in undoing.steps:
-            if facts.outlasted_call and any(row.step == facts.number for row in undoing.rows):
-                yield f"{facts.call_id} ran for a while, and all that changed during it is taken back."
-
-    def _owner(self, number: int) -> Facts | None:
-        if number not in self._owners:
-            self._owners[number] = next(self._store.steps("number = ?", number), None)
-        return self._owners[number]
+    def _as_it_applies(self, selection: Selection, row: Row) -> Change:
+        path, old, new = row.change
+        if row.id in selection.lost:  # something was moved over it, and goes back
+            old = None
+        return Change(path, self._moved_away.get(row.id, old), self._moved_here.get(row.id, new))
 
     def _take_back(self, change: Change) -> bool:
         path, old, new = change
-        now = self._state(path)
+        now = self._overlay.state(path)
         if listing.is_same(now, old):
             return True
         if old and new and now and old.kind == new.kind == now.kind:
-            if (digest := self._content_without(change, now)) is None or (mode := _mode_without(old, new, now)) is None:
-                return False
-            self._then[path] = State(mode, digest)
-            return True
+            then = without(self._store, change, now)
+            if then:
+                self._overlay.put(path, then)
+            return bool(then)
         if not new and old and now and old.is_folder and now.is_folder:  # it has been made again
             return True
-        if (now and (now.kind, now.digest)) != (new and (new.kind, new.digest)):
+        is_half_done = not now and old and new and old.is_folder != new.is_folder  # that takes two actions
+        if not is_half_done and (now and (now.kind, now.digest)) != (new and (new.kind, new.digest)):
             return False
-        self._then[path] = old
+        self._overlay.put(path, old)
         return True
 
-    def _content_without(self, change: Change, now: State) -> bytes | None:
-        assert change.old and change.new
-        old, new = change.old.digest, change.new.digest
-        if old == new or now.digest in (old, new):
-            return now.digest if old == new else old
-        base, one, other = map(self._store.content, (new, now.digest, old))
-        if (
-            not now.is_file
-            or base is None
-            or one is None
-            or other is None
-            or (content := merged(base, one, other)) is None
-        ):
-            return None
-        self._store.keep(digest := states.digest_of(content), content)
-        return digest
-
-    def _state(self, path: bytes) -> State | None:
-        """As it will be after what has been taken back so far. Its present content is kept, whatever room there is."""
-        if path not in self._now:
-            on_disk, state = os.path.join(self._root, path), None
-            folder = os.path.dirname(on_disk)
-            if os.path.realpath(folder) == folder and (found := states.lstat(on_disk)):  # never through a link
-                state, content = states.look(on_disk, found, self._max_bytes)
-                if state and content is not None and not self._store.has(state.digest):
-                    self._store.keep(state.digest, content)
-                state = state or State(found.st_mode)  # a socket or the like, which is in the way
-            self._now[path] = self._then[path] = state
-        return self._then[path]
+    def _carry_the_rest(self, selection: Selection, step: int) -> None:
+        """A folder that moves back takes along what has no row: its `.git`, and what has been added since."""
+        overlay = self._overlay
+        folders = [move.paths for move in selection.moves[step] if move.is_of_folder]
+        inodes = selection.inodes_before(step)
+        for origin, arrival in sorted(folders, key=lambda paths: paths[1], reverse=True):
+            if overlay.will_be_folder(arrival) or not overlay.will_be_folder(origin):
+                continue
+            for path in overlay.inside(arrival):
+                target = os.path.join(origin, os.path.basename(path))
+                if target in inodes and not self._store.entry(path) and overlay.future_inode(path) == inodes[target]:
+                    overlay.forget(target)  # it was kept before the step, and only seemed to be deleted
+                if path not in self._conflicts and not overlay.carry(path, target):
+                    self._conflicts[path] = f"{shown(path)} cannot move back, since {shown(target)} is in the way."
 
     def _conflict(self, row: Row) -> str:
-        later = next(
-            self._store.rows("path = ? AND id > ? AND undone_by IS NULL ORDER BY id DESC", row.change.path, row.id),
-            None,
-        )
-        facts = later and self._owner(later.step)
-        is_to_blame = (
-            later
-            and facts
-            and facts.tool_name != "undo"
-            and listing.is_same(later.change.new, self._now[row.change.path])
-        )
-        advice = f" Undo {facts.call_id} first." if facts and is_to_blame else ""
-        return f"{listing.shown(row.change.path)} has changed since, in a way that cannot be merged.{advice}"
+        path = row.change.path
+        sentence = f"{shown(path)} has changed since, in a way that cannot be merged."
+        later = next(self._store.rows("path = ? AND id > ? AND undone_by IS NULL ORDER BY id DESC", path, row.id), None)
+        if later and listing.is_same(later.change.new, self._overlay.now[path]):
+            facts = next(self._store.steps("number = ?", later.step), None)
+            if facts and facts.tool_name != "undo":
+                return f"{sentence} Undo {facts.call_id} first."
+        return sentence
 
-    def _check_folders(self) -> None:
+    def _check_folders(self, selection: Selection) -> None:
         """A folder goes only if it will be empty, and nothing is put into one that will not be there."""
-        for path in sorted(self._then, reverse=True):  # what is in a folder before the folder
-            now, then = self._now[path], self._then[path]
-            if now and now.is_folder and not (then and then.is_folder) and self._will_hold_something(path):
-                self._then[path] = now
+        overlay = self._overlay
+        moving_whole = {*overlay.unopened().values()}
+        for path in sorted(overlay.then, reverse=True):  # what is in a folder before the folder
+            now, then = overlay.now[path], overlay.then[path]
+            if not (now and now.is_folder) or overlay.will_be_folder(path) or path in moving_whole:
+                continue
+            if maker := selection.maker_of(path):
+                unlisted.remove_from(path, overlay, self._store, maker)
+            if overlay.inside(path):
+                overlay.put(path, now)
                 if then:
-                    self._conflicts[path] = f"{listing.shown(path)} is now a folder with other files in it."
+                    self._conflicts[path] = f"{shown(path)} is now a folder with other files in it."
                 else:
-                    self._left[path] = f"The folder {listing.shown(path)} stays, since it holds other files."
-        for path, then in [*self._then.items()]:
-            if then and then != self._now[path] and (folder := os.path.dirname(path)) not in (b"", b"/"):
-                above = self._state(folder)
-                if not (above and above.is_folder):
-                    self._conflicts[folder] = f"The folder of {listing.shown(path)} is gone. Put it back first."
+                    self._left[path] = f"The folder {shown(path)} stays, since it holds other files."
+        for path, _, then in overlay.changes():
+            folder = os.path.dirname(path)
+            if then and not overlay.will_be_folder(folder):
+                self._conflicts[folder] = f"The folder of {shown(path)} is gone. Put it back first."
 
-    def _will_hold_something(self, folder: bytes) -> bool:
-        with suppress(OSError):
-            inside = (os.path.join(folder, name) for name in os.listdir(os.path.join(self._root, folder)))
-            return any(self._then.get(path, True) for path in inside)
-        return True
+    def _plan_actions(self, undoing: Undoing) -> None:
+        if self._conflicts:
+            return
+        overlay = self._overlay
+        sources = actions.sources_of(overlay)
+        targets = {source: path for path, source in sources.items()}
+        inodes = {source: overlay.present_inode(source) for source in targets}
+        for path, now, then in undoing.changes:
+            if path in sources or path in targets:
+                undoing.inodes[path] = inodes.get(path, 0), inodes.get(sources.get(path, b""), 0)
+            if now and then and now.digest == then.digest:
+                continue
+            if now and now.is_unread and path not in targets:
+                undoing.to_keep[path] = now.digest
+            if then and then.digest and path not in sources and not self._store.has(then.digest):
+                self._conflicts[path] = f"What {shown(path)} held is not kept, and is no longer where it was moved to."
+        try:
+            undoing.actions = actions.in_order(overlay, self._store, undoing.changes, sources)
+        except Refusal as refusal:
+            self._conflicts[b""] = str(refusal)
 
+    def _check_databases(self, selection: Selection, undoing: Undoing) -> None:
+        """A database with a log of another time is corrupt."""
+        taken = {row.change.path: row for row in undoing.rows}  # the oldest of each
+        for path in {change.path for change in undoing.changes} & taken.keys():
+            for part in in_use.database_parts(self._root, path):
+                if part in taken or part.endswith(in_use.SHARED_MEMORY):
+                    continue
+                if selection.holds_back(part) or self._has_changed_since(part, taken[path]):
+                    self._conflicts[part] = f"{shown(path)} goes together with {shown(part)}, which is of a later time."
 
-def _mode_without(old: State, new: State, now: State) -> int | None:
-    if old.mode == new.mode or UNKNOWN_MODE in (old.mode, new.mode):
-        return now.mode
-    return old.mode if now.mode in (old.mode, new.mode) else None
+    def _has_changed_since(self, path: bytes, row: Row) -> bool:
+        now = self._overlay.state(path)
+        found = self._overlay.found.get(path)
+        if not (found and found.st_size):
+            return False
+        later = next(self._store.rows("path = ? AND id > ? ORDER BY id", path, row.id), None)
+        if later and listing.is_same(later.change.old, now):
+            return False
+        return found.st_mtime > next(self._store.steps("number = ?", row.step)).started_at
 
+    def _writers(self, undoing: Undoing) -> Iterator[str]:
+        files = {change.path for change in undoing.changes if change.old and change.old.is_file}
+        files |= {part for change in undoing.changes for part in in_use.database_parts(self._root, change.path)}
+        return in_use.writers(self._root, files, {move.source for move in undoing.moves})
 
-def _is_server(facts: Facts) -> bool:
-    """While one runs, a person goes on with their own work."""
-    if facts.ended_at is None or facts.ended_at - facts.started_at > SERVER_SECONDS:
-        return True
-    return facts.is_server or (facts.outlasted_call and facts.status != "completed")
+    def _other_names(self, undoing: Undoing) -> Iterator[str]:
+        written = [action.path for action in undoing.actions if action.verb == "write" and action.found]
+        names: dict[tuple[int, int], list[bytes]] = {}
+        for path in written:
+            found = self._overlay.found[path]
+            names.setdefault((found.st_dev, found.st_ino), []).append(path)
+        for paths in names.values():
+            if self._overlay.found[paths[0]].st_nlink > len(paths):
+                yield f"{shown(paths[0])} is a hard link. Its other names keep what they hold now."
 
 
 def _beyond_files(steps: list[Facts]) -> list[str]:

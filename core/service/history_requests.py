@@ -13,13 +13,13 @@ from ..control.items import ChangeView, EditView, StepView
 from ..control.replies import StepDetail, UndoReport
 from ..control.requests import GetStep, GetSteps, Undo, UndoSteps
 from ..errors import Refusal
-from ..history import listing, recovery, restoring
+from ..history import listing, recovery, undo_records
 from ..history.attribution import Step
 from ..history.listing import Summary
 from ..history.states import Change
 from ..history.store import Facts, Row, Store
 from ..history.timeline import Timeline
-from ..history.undoing import Planner, Undoing
+from ..history.undoing import EVERYTHING, Choice, Planner, Undoing
 from ..processes.identity import Client
 from ..records.audit import Audit
 from ..records.masking import mask
@@ -165,8 +165,8 @@ class HistoryRequests:
         if but_for:
             steps = [facts for facts in steps if facts.number != but_for.facts.number]
         max_file_bytes = self._timeline.keeper.max_file_bytes
-        planner = Planner(store, self._timeline.workspace, max_file_bytes, takes_shared=request.during)
-        undoing = planner.plan(steps, only_path)
+        choice = Choice(frozenset([only_path] if only_path else []), EVERYTHING if request.during else frozenset())
+        undoing = Planner(store, self._timeline.workspace, max_file_bytes, choice).plan(steps)
         return undoing, self._report(store, request, steps, undoing)
 
     def _report(self, store: Store, request: UndoSteps, steps: list[Facts], undoing: Undoing) -> UndoReport:
@@ -205,13 +205,8 @@ class HistoryRequests:
         facts = step.facts
         step.paths = frozenset(change.path for change in undoing.changes)
         step.is_stale = True
-        for change in undoing.changes:
-            store.add_change(facts.number, change, [facts.number])
-        store.commit()
         max_file_bytes = self._timeline.keeper.max_file_bytes
-        restoring.restore(store, self._timeline.workspace, undoing.changes, facts.call_id, max_file_bytes)
-        earlier_undos = [undone.call_id for undone in undoing.steps if undone.tool_name == "undo"]
-        store.mark_undone(undoing.rows, facts.call_id, earlier_undos)
+        undo_records.carry_out(store, self._timeline.workspace, facts, undoing, max_file_bytes)
         return undoing, report.model_copy(update={"undo_id": facts.call_id})
 
     def _announce(self, undoing: Undoing, report: UndoReport, by: str) -> None:

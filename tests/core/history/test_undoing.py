@@ -3,7 +3,6 @@
 import os
 import random
 import shutil
-import stat
 from pathlib import Path
 
 import pytest
@@ -16,6 +15,7 @@ from shellgate.core.history.store import Store
 from shellgate.core.history.tree import Tree
 from shellgate.core.history.watcher import Watcher
 from stressing import SEED, sized
+from trees import tree_of
 
 LINES = "".join(f"line {number}\n" for number in range(1, 21))
 COMMANDS = (
@@ -41,14 +41,6 @@ def agent(gate):
     agent = gate.agent()
     until(lambda: gate.json("status")["history"]["state"] == "ready")
     return agent
-
-
-def tree_of(folder):
-    def state(path):
-        mode = path.lstat().st_mode
-        return mode, os.readlink(path) if stat.S_ISLNK(mode) else stat.S_ISREG(mode) and path.read_bytes()
-
-    return {str(path.relative_to(folder)): state(path) for path in folder.rglob("*")}
 
 
 def test_a_step_comes_out_from_under_later_ones(gate, agent):
@@ -153,7 +145,7 @@ def test_without_inotify_a_walk_finds_the_same(tmp_path):
     store, watcher = Store(tmp_path / "store/history"), Watcher()
     watcher.close()
     watcher.is_blind = True
-    tree = Tree(bytes(root), b"", store, watcher, store.keep)
+    tree = Tree(bytes(root), b"", store, watcher, lambda *_: None)
     tree.max_file_bytes = 100
 
     def changes():
