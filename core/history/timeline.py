@@ -38,6 +38,7 @@ CLOSE_SECONDS = 10.0
 STORE_SECONDS, MAX_UNSTORED = 0.05, 32  # steps that succeeded and changed nothing are stored together
 UNREPORTED = "unreported"  # the status of a step that a client was to run itself, and has not reported on
 INTERRUPTED = "interrupted"  # of a step during which the daemon stopped
+_NO_ROOM = "The history has no room for the file as it is now (history.maxMb), so nothing was changed."
 
 Outcome = TypeVar("Outcome")
 
@@ -216,7 +217,9 @@ class Timeline:
         change = Change(min(step.paths), before if old.stamp else None, after)
 
         def store_it(store: Store) -> None:
-            if not store.has(before.digest) and self.keeper.find_room(store, len(old.content)):
+            if not store.has(before.digest):
+                if old.content and not self.keeper.find_room(store, len(old.content)):
+                    raise Refusal(_NO_ROOM)
                 store.keep(before.digest, old.content)
             store.put_step(step.facts)
             store.add_change(step.facts.number, change, [step.facts.number])

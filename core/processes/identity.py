@@ -45,6 +45,8 @@ class Client:
 
     def from_start_folder(self, path: str) -> str:
         """A path that is relative to the workspace, as this client would give it to a tool."""
+        if os.path.isabs(path):  # outside the workspace
+            return path
         relative = os.path.relpath(f"/{path}", f"/{self.start_folder}") if self.start_folder else path
         return f"./{relative}" if relative.partition("/")[0] == "~" else relative  # which is not the home folder
 

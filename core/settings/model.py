@@ -104,11 +104,12 @@ class History(Section):
         default=2048, gt=0, description="Most that is stored for a workspace; the oldest steps go first."
     )
     max_file_mb: float = Field(
-        default=16, gt=0, le=512, description="A larger file's changes are listed, and cannot be undone."
+        default=16, gt=0, le=512, description="A larger file is kept only when a step is about to destroy it."
     )
     keep_days: float = Field(default=7, gt=0, le=36_500, description="Days that a step is kept.")
     exclude: list[Rule] = Field(
-        default=_LEFT_OUT.split(), description="Folders that are left out: names, globs, or paths with a slash."
+        default=_LEFT_OUT.split(),
+        description="Folders that are left out, but for what git tracks: names, globs, or paths with a slash.",
     )
 
 

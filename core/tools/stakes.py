@@ -14,14 +14,16 @@ def describe(verdict: Verdict, workspace: str, timeline: Timeline | None, client
     found = reversible.survey(verdict.touches, workspace)
     why, held = verdict.beyond_undo or found.problem, None
     if found.paths and timeline:
-        held = timeline.ask_from_thread(lambda store: holdings.of(store, workspace, found.paths, client.agent_name))
+        held = timeline.ask_from_thread(
+            lambda store: holdings.recent_authors(store, workspace, found.paths, client.agent_name)
+        )
     elif found.paths:
         why = why or "the history does not cover the workspace now"
     if why:
         yield f"It cannot be undone: {why}."
     elif verdict.touches:
         yield CAN_BE_UNDONE if found.paths else ONLY_CACHES
-    for author, paths in held.recent.items() if held else ():
+    for author, paths in held.items() if held else ():
         whose = f"{shorten(visible(author), 40)}, another agent," if author else "You, or another program,"
         yield f"{whose} changed {_some(paths)} in the last hour."
 

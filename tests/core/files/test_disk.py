@@ -8,7 +8,7 @@ import pytest
 from shellgate.core.errors import Refusal
 from shellgate.core.files import disk, reading
 from shellgate.core.files.differences import unified
-from shellgate.core.history.store import Facts
+from shellgate.core.history.store import Facts, Store
 from shellgate.core.history.timeline import Timeline
 from shellgate.core.policy.rulebook import rulebook_of
 from shellgate.core.settings.live import LiveSettings
@@ -58,7 +58,7 @@ def test_no_edit_without_its_undo_copy(gate, monkeypatch):
     path = str(file)
     workspace = str(gate.workspace)
 
-    def no_room(digest, content):
+    def no_room(store, digest, content):
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
     async def story():
@@ -67,7 +67,7 @@ def test_no_edit_without_its_undo_copy(gate, monkeypatch):
         try:
             facts = Facts("call-1", "tester", "write_file", "edit", workspace)
             step = await timeline.begin(facts, [path], stores_itself=True)
-            monkeypatch.setattr(timeline.keeper, "keep", no_room)
+            monkeypatch.setattr(Store, "keep", no_room)
             await asyncio.to_thread(timeline.write, step, path, disk.read(path), b"new", workspace)
         finally:
             await timeline.close()

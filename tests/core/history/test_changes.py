@@ -132,7 +132,7 @@ def test_what_is_too_big_is_listed_and_not_undoable(gate, agent):
     (gate.workspace / "big").write_bytes(os.urandom(20_000))
     agent.run("true")
     ready(gate)
-    result = agent.run("rm big .env")
+    result = agent.run(gate.past_the_policy("rm big .env"))
     assert {change["path"]: change["undoable"] for change in result["changes"]} == {"big": False, ".env": True}
     assert "big is too big" in gate.cli("undo", result["callId"]).stdout
     assert (gate.workspace / ".env").exists()
@@ -157,13 +157,16 @@ def test_it_can_be_switched_off_and_on(gate, agent):
     gate.configure(f'{NEVER_ASK}[history]\nexclude = ["src"]\n')
     agent.run("true")
     ready(gate)
-    assert kinds(agent.run("rm a src/a.txt; mkdir node_modules")) == {"a": "deleted", "node_modules": "created"}
+    assert kinds(agent.run(gate.past_the_policy("rm a src/a.txt; mkdir node_modules"))) == {
+        "a": "deleted",
+        "node_modules": "created",
+    }
 
 
-def test_the_home_folder_is_not_covered(gate):
+def test_in_the_home_folder_only_named_paths_are_covered(gate):
     gate.env["HOME"] = str(gate.workspace)
     result = gate.agent().run("touch a")
-    assert (result["changes"], "home folder" in result["notCovered"]) == ([], True)
+    assert (kinds(result), "home folder" in result["notCovered"]) == ({"a": "created"}, True)
     assert gate.json("status")["history"]["state"] == "off"
 
 
