@@ -1,7 +1,9 @@
 """Brings the stored tree up to date with the disk, and says what differed."""
 
+import logging
 import os
 import re
+import sqlite3
 import stat
 import time
 from collections.abc import Callable, Generator, Iterator, Sequence
@@ -20,6 +22,8 @@ FEW_NAMES = 8  # of one file
 _ALWAYS_LEFT_OUT = re.compile(rb"\.git|\.shellgate-[0-9a-f]{12}\.tmp")
 
 Keep = Callable[[bytes, bytes, bytes, bytes], None]  # a digest, its content, its path, and the path's last digest
+
+log = logging.getLogger(__name__)
 
 
 class Tree:
@@ -73,11 +77,18 @@ class Tree:
 
     def _look(self, path: bytes, known: Entry | None, *, trusts_stamp: bool) -> Generator[Observed, None, bool | None]:
         """Returns None unless it is a folder, and then whether that is new."""
-        on_disk = os.path.join(self._root, path)
         try:
-            found = states.lstat(on_disk)
-        except OSError:
+            return (yield from self._compare(path, known, trusts_stamp))
+        except sqlite3.Error:
+            raise
+        except Exception as error:  # the boundary: trouble with one path costs that path alone
+            if not isinstance(error, OSError):
+                log.exception("the history cannot follow %r", path)
             return None
+
+    def _compare(self, path: bytes, known: Entry | None, trusts_stamp: bool) -> Generator[Observed, None, bool | None]:
+        on_disk = os.path.join(self._root, path)
+        found = states.lstat(on_disk)
         if found and self._is_left_out(path, on_disk, found, is_known=bool(known)):
             found = None
         stamp = stamp_of(found) if found else ""
@@ -95,7 +106,10 @@ class Tree:
             self._store.put_entry(path, Entry(new, stamp, inode))
         elif known:
             self._forget(path, known)
-        if new != old:
+        is_another_folder = bool(
+            known and new and new.is_folder and known.inode != inode
+        )  # a move may have put it here
+        if new != old or is_another_folder:
             observed = Observed(path, old, new, (known.inode if known else 0, inode))
             yield self._with_birth(observed, found) if found else observed
             if found and new and new.is_file and found.st_nlink > 1:

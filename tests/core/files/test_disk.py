@@ -58,7 +58,7 @@ def test_no_edit_without_its_undo_copy(gate, monkeypatch):
     path = str(file)
     workspace = str(gate.workspace)
 
-    def no_room(store, digest, content):
+    def no_room(*_, **__):
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
     async def story():
@@ -67,11 +67,11 @@ def test_no_edit_without_its_undo_copy(gate, monkeypatch):
         try:
             facts = Facts("call-1", "tester", "write_file", "edit", workspace)
             step = await timeline.begin(facts, [path], stores_itself=True)
-            monkeypatch.setattr(Store, "keep", no_room)
             await asyncio.to_thread(timeline.write, step, path, disk.read(path), b"new", workspace)
         finally:
             await timeline.close()
 
+    monkeypatch.setattr(Store, "keep", no_room)
     with pytest.raises(Refusal, match="No space left"):
         asyncio.run(story())
     assert file.read_bytes() == b"old"
