@@ -5,7 +5,7 @@ It is made anew whenever a call is planned: before its card, after its approval,
 """
 
 import asyncio
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from ..history.doomed import Doomed, Unkept
@@ -33,11 +33,16 @@ class Safeguard:
         if not self._is_guarded(plan):
             return plan
         found = await self._casualties(plan.verdict)
-        possible = {path: how for path, how in found.possible.items() if path not in found.sure}
-        plan = replace(plan, doomed=_doomed(possible | found.sure), named_paths=tuple(found.named))
+        sure = [Doomed(path, is_overwritten) for path, is_overwritten in found.sure.items()]
+        possible = [
+            Doomed(path, is_overwritten, spares_git=path in found.without_git)
+            for path, is_overwritten in found.possible.items()
+            if path not in found.sure
+        ]
+        plan = replace(plan, doomed=(*sure, *possible), named_paths=tuple(found.named))
         mode = self._host.settings.now.command.approval_mode
 
-        unkept = await self._secure(found.sure)
+        unkept = await self._secure(sure)
         unkept += [Unkept(path, 0, _UNEXAMINED) for path in found.unexamined]
         if unkept and mode != "never-ask":
             return self._asking_about(plan, unkept)
@@ -66,8 +71,8 @@ class Safeguard:
             return casualties.find(effects, host.zones, environment={})  # which only git would need
         return await asyncio.to_thread(casualties.find, effects, host.zones, host.helper_environment)
 
-    async def _secure(self, paths: Mapping[str, bool]) -> list[Unkept]:
-        return await self._timeline.secure(_doomed(paths)) if paths else []
+    async def _secure(self, doomed: Sequence[Doomed]) -> list[Unkept]:
+        return await self._timeline.secure(doomed) if doomed else []
 
     async def _passes_as_kept(self, plan: Plan, mode: str) -> bool:
         """Whether a line that asks may run unasked, now that every byte that it takes is kept."""
@@ -110,10 +115,6 @@ class Safeguard:
 
     def _shown(self, path: str) -> str:
         return shorten(visible(self._host.zones.show(path)), MAX_NAME_CHARS)
-
-
-def _doomed(paths: Mapping[str, bool]) -> tuple[Doomed, ...]:
-    return tuple(Doomed(path, is_overwritten) for path, is_overwritten in paths.items())
 
 
 def _beyond_undo(verdict: Verdict, why: str) -> Verdict:

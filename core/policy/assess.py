@@ -13,7 +13,7 @@ from .findings import Finding, NotAtOnce, Search, quote
 from .git import REDIRECTING_VARIABLES
 from .reading.budget import Budget, TooComplex
 from .reading.parts import UNKNOWN, Origin, Part, Run
-from .verdict import ALLOWED, GitLoss, Level, Offer, Reach, Risk, Verdict, WordGrant
+from .verdict import ALLOWED, NOT_ON_THIS_DISK, GitLoss, Level, Offer, Reach, Risk, Verdict, WordGrant
 from .zones import Zones, within
 
 MAX_REASONS = 8
@@ -239,6 +239,8 @@ def _touched(finding: Finding) -> Iterable[str]:
 
 def _beyond_undo(asking: list[Finding], line: str, parts: Sequence[Part]) -> str:
     asking = [finding for finding in asking if _is_risky(finding)]
+    if any(finding.origin.is_remote or finding.origin.is_elsewhere for finding in asking):
+        return NOT_ON_THIS_DISK
     if any(not finding.risk.touches for finding in asking):
         is_local = all(one.risk.touches or one.risk.reach is Reach.HERE for one in asking)
         return "it is not known to be covered" if is_local else "it does more than change files in the workspace"

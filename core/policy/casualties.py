@@ -24,6 +24,7 @@ class Casualties:
     # By absolute path, with no link on the way: whether it is written into, and not only unlinked.
     sure: dict[str, bool] = field(default_factory=dict)
     possible: dict[str, bool] = field(default_factory=dict)
+    without_git: set[str] = field(default_factory=set)  # folders among those whose own `.git` does not count
     unexamined: list[str] = field(default_factory=list)  # where there was no time to find out
     doubt: str = ""  # why there may be more, as the end of a sentence
     named: list[str] = field(default_factory=list)
@@ -147,6 +148,8 @@ class _Finder:
             path = one.path.rstrip("/")
             is_link = os.path.islink(path)  # git replaces a link, and never writes through one
             self._take(path, one.is_overwritten and not is_link, is_sure=one.is_sure, even_in_temp=True)
+            if one.spares_git:
+                self.found.without_git.add(os.path.realpath(path))
 
     def _take(self, path: str, is_overwritten: bool, *, is_sure: bool = True, even_in_temp: bool = False) -> None:
         if not os.path.lexists(path):

@@ -119,7 +119,7 @@ class EffectFinder:
         is_networked = program in COPIERS_VALUED
         *sources, target = (UNKNOWN if is_networked and _REMOTE.match(word) else _at(cwd, word) for word in words)
         names_target = options.has("-T --no-target-directory") and not is_networked
-        is_relinked = program == "ln" and options.has("-n --no-dereference")
+        is_relinked = program == "ln" and options.has("-n --no-dereference") and os.path.islink(target)
         yield Copy(
             tuple(sources),
             target,

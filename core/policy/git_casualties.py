@@ -17,6 +17,7 @@ class Taken(NamedTuple):
     path: str  # absolute
     is_overwritten: bool = False
     is_sure: bool = True
+    spares_git: bool = False
 
 
 def find(change: GitChange, open_repository: Callable[[str], Repository]) -> list[Taken]:
@@ -113,5 +114,6 @@ def _in_work_tree(
         is_meant = folder.endswith(f"/{given}") or folder == os.path.realpath(os.path.join(cwd, given))
         if is_meant and os.path.isdir(folder):
             entries = open_repository(folder).entries(*_STATUS, "--ignored", "--untracked-files=normal")
+            yield Taken(folder, is_sure=False, spares_git=True)  # so that an undo has a folder to put them in
             for entry in entries:
                 yield Taken(os.path.join(folder, entry[3:]), is_sure=entry[0] == "!" or options.has("-f --force"))

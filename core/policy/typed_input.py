@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from .assess import Policy
 from .effects import NO_EFFECTS
-from .verdict import ALLOWED, Level, Risk, Verdict
+from .verdict import ALLOWED, NOT_ON_THIS_DISK, Level, Risk, Verdict
 
 MAX_KEPT_CHARS = 4096
 MAX_PIECES = 64
@@ -112,8 +112,7 @@ def assess(policy: Policy, typing: Typing, readers: Readers) -> Verdict:
     verdicts = list(_verdicts(policy, typing, readers))
     worst = max(verdicts, key=lambda verdict: (list(Level).index(verdict.level), bool(verdict.rule)), default=ALLOWED)
     if readers.is_elsewhere:
-        beyond_undo = "it does not run on this disk"
-        return replace(worst, offer=None, effects=NO_EFFECTS, losses=(), touches=(), beyond_undo=beyond_undo)
+        return replace(worst, offer=None, effects=NO_EFFECTS, losses=(), touches=(), beyond_undo=NOT_ON_THIS_DISK)
     effects = NO_EFFECTS
     for verdict in verdicts:
         effects = effects.plus(verdict.effects)

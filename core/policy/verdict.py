@@ -81,4 +81,5 @@ class Verdict:
 
 
 ALLOWED = Verdict()
+NOT_ON_THIS_DISK = "it does not run on this disk"  # as `beyond_undo`
 REVERSIBLE = "mode ask-when-irreversible"  # as the rule that decided

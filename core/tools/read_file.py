@@ -44,12 +44,12 @@ class ReadFile(Tool):
             with disk.naming_causes("read", target.shown), disk.open_regular(target.path) as file:
                 start, size = file.read(reading.SNIFFED_BYTES), os.fstat(file.fileno()).st_size
                 fields = {"path": target.path, "bytes": size}
+                self._note_version(context, target, file)
                 if media_type := reading.image_type(start):
                     return _image(start + file.read(MAX_IMAGE_BYTES), media_type, target, fields)
                 if kind := reading.binary_kind(start):
                     text = f"{target.shown} is {kind}, of {count(size, 'byte')}. It is not shown."
                     return Result(Status.COMPLETED, text, {**fields, "binary": True})
-                self._note_version(context, target, file)
                 return self._text(file, max_chars, context.call.client.max_lines, fields)
 
         start = file_work(context, lambda: context.workers.read(read), Whereabouts(context, self.path, target))

@@ -60,6 +60,8 @@ def _changed_meanwhile(context: Context, target: Target, now: Version, content: 
     if context.host.zones.reading(target.path) or b"\0" in now.content:
         return refusal
     seen = context.workers.seen.content(context.call.client.id, target.path)
+    if "read_file" in context.settings.tools.disabled:  # so this is the only look that it can get
+        context.workers.seen.note(context.call.client.id, target.path, now)
     if seen is None:
         heading = "What your write would have changed:"
         diff = differences.unified(now.content, content, context.max_chars())

@@ -2,11 +2,12 @@
 
 import json
 import os
+import shutil
 import subprocess
 
 import pytest
 
-from harness import NEVER_ASK, until
+from harness import NEVER_ASK, PROGRAM, until
 from replaying import Replay
 
 BIG = 20_000_000
@@ -179,9 +180,9 @@ def test_lines_that_do_not_pass_as_reversible(gate):
         ("git rm --cached a; git clean -f", "earlier part"),
         ("GIT_WORK_TREE=../other git checkout -- .", "cannot be undone"),
         ("export GIT_WORK_TREE=../other; git clean -f", "another folder"),
-        ("git --git-dir ../other/.git checkout -- .", "another folder"),
-        ("ssh larch.invalid 'rm -rf uploads'", "more than change files"),
-        ("docker exec box rm -rf uploads", "more than change files"),
+        ("git --git-dir ../other/.git checkout -- .", "cannot be undone"),
+        ("ssh larch.invalid 'rm -rf uploads'", "not run on this disk"),
+        ("docker exec box rm -rf uploads", "not run on this disk"),
     ):
         assert why in rejected_card(gate, agent, command=line), line
     (gate.workspace / "a").write_text("mine")
@@ -199,6 +200,22 @@ def test_a_file_that_was_moved_into_a_cache_is_kept(gate):
     agent.run("mv model.bin node_modules/")
     run_and_undo(gate, agent, "rm -rf node_modules")
     assert (gate.workspace / "node_modules/model.bin").read_bytes() == content
+
+
+def test_a_file_system_that_is_mounted_in_a_cache_is_kept(gate):
+    gate.configure(IRREVERSIBLE)
+    (gate.workspace / "node_modules/data").mkdir(parents=True)
+    script = 'mount -t tmpfs none node_modules/data && echo mine > node_modules/data/notes && exec "$@"'
+    with_mount = ["unshare", "--map-current-user", "--keep-caps", "--mount", "sh", "-c", script, "sh"]
+    if not shutil.which("unshare") or subprocess.run([*with_mount, "true"], cwd=gate.workspace).returncode:
+        pytest.skip("this user cannot have a mount namespace")
+    gate.program = [*with_mount, PROGRAM]
+    agent = gate.agent()
+    gate.program = [PROGRAM]
+    result = agent.run("rm -rf node_modules")
+    assert agent.run("ls node_modules/data").out == ""
+    gate.json("undo", result["callId"])
+    assert agent.run("cat node_modules/data/notes").out == "mine"
 
 
 def test_a_full_store_passes_nothing(full):

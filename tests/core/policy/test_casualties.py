@@ -59,6 +59,7 @@ def find(tmp_path_factory):
         ("cp -t d a b", "d/a>"),
         ("cp -r d/. e", "e/a> e/sub/x.log>"),
         ("ln -sfn e dirlink", "dirlink"),
+        ("ln -sfn a d", "d/a"),
         ("sed -i s/a/b/ *.log; sed s/a/b/ a; perl -pi -e 1 b", "c.log> b>"),
         ("dd if=a of=b; sort -o a a; curl -o c.log localhost", "a> b> c.log>"),
         ("gzip c.log; xz -k b; zstd b; gzip -c b; gunzip -f a.gz", "c.log> a.gz> a>"),

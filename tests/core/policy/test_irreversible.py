@@ -7,7 +7,7 @@ import pytest
 
 from harness import Gate, until
 
-MODE = '[command]\napprovalMode = "ask-when-irreversible"\n[history]\nmaxFileMb = 0.01\n'
+MODE = '[command]\napprovalMode = "ask-when-irreversible"\n[history]\nmaxFileMb = 0.01\nmaxMb = 2\n'
 FILES = ("out/a.log", "out/deep/b", "logs/c.log", "heavy/small", "node_modules/x/y", "clone/.git/HEAD", "tmp/keep")
 
 
@@ -17,7 +17,7 @@ def gate(tmp_path_factory):
     for name in FILES:
         (gate.workspace / name).parent.mkdir(parents=True, exist_ok=True)
         (gate.workspace / name).write_text(name)
-    (gate.workspace / "heavy/big").write_bytes(os.urandom(20_000))
+    (gate.workspace / "heavy/big").write_bytes(os.urandom(3_000_000))
     (gate.root / "outside").mkdir()
     (gate.workspace / "mover.py").write_text("import shutil; shutil.move('heavy', 'tmp')")
     (gate.workspace / "venv").mkdir()
@@ -47,6 +47,7 @@ def card_for(gate, line):
             "find out logs -name '*.log' -delete",
             "rm -rf node_modules",
             "rm -rf nothing",
+            "rm -rf venv",
         ),
         *(
             'd=$(mktemp -d -p ..) && cp -r out "$d" && rm -rf "$d"',
@@ -62,6 +63,7 @@ def test_what_can_be_had_back_passes_and_is_marked(gate, line):
     assert gate.audit(callId=result["callId"])[-1]["decidedBy"] == "mode ask-when-irreversible"
     gate.cli("undo", result["callId"])
     assert all((gate.workspace / name).exists() for name in FILES if "node_modules" not in name)
+    assert (gate.workspace / "venv/own.py").exists()
 
 
 @pytest.mark.parametrize(
@@ -77,8 +79,7 @@ def test_what_can_be_had_back_passes_and_is_marked(gate, line):
         ("for n in 1 2; do rm -rf tmp; mv heavy tmp; done", "earlier part"),
         ('rm -rf "out/$NAME"', "not known"),
         ("rm -rf out; git push", "more than change files"),
-        ("rm -rf venv", "no copy of venv"),
-        ("rm -rf heavy/[^s]*", "not known"),
+        ("rm -rf heavy/[^s]*", "no copy of heavy/big"),
         ("rm -rf out/*/", "not known"),
         ("find heavy -name small -exec dirname {} ';' | xargs rm -rf", "not known"),
         ("python3 mover.py && rm -rf tmp", "earlier part"),

@@ -69,6 +69,7 @@ def test_what_write_file_keeps_and_tells(gate):
 
     for encoding in ("utf-8-sig", "utf-16"):
         path.write_text("old", encoding)
+        agent.call("read_file", path="file")
         write("né")
         assert path.read_bytes() == "né".encode(encoding)
     path.write_bytes(b"caf\xe9\nmore\n")
