@@ -56,7 +56,7 @@ def in_order(overlay: Overlay, store: Store, changes: list[Change], sources: dic
 def _renames(overlay: Overlay, changes: list[Change], sources: dict[bytes, bytes]) -> dict[bytes, bytes]:
     """A folder is renamed only if all in it goes along as it is. Else it is made anew, and what it holds is renamed."""
     paths = [change.path for change in changes]
-    unopened = overlay.unopened()
+    unopened = overlay.unopened
     renames: dict[bytes, bytes] = {}
     carried: set[bytes] = set()
     for path, source in sources.items():  # a folder before what is in it
@@ -76,7 +76,7 @@ def _renames(overlay: Overlay, changes: list[Change], sources: dict[bytes, bytes
 
 def _without_insides(changes: list[Change], renames: dict[bytes, bytes], overlay: Overlay) -> list[Change]:
     paths = [change.path for change in changes]
-    unopened = overlay.unopened()
+    unopened = overlay.unopened
     inside: set[bytes] = set()
     for path, source in renames.items():
         if _is_folder(overlay.then[path]) and path not in unopened:

@@ -41,7 +41,8 @@ def unnamed_paths(facts: Facts, rows: Collection[Row]) -> set[bytes]:
         folder, name = os.path.split(path)
         return path in named or _stem(path) in named or (folder in named and name in names)  # `cp a.txt folder/`
 
-    whole = with_other_ends((change.path for change in changes if is_named(change.path) and _is_whole(change)), moves)
+    replaced = [change.path for change in changes if change.path in moved or _is_whole(change)]
+    whole = with_other_ends(filter(is_named, replaced), moves)
     sure = {change.path for change in changes if is_named(change.path) or is_within(change.path, whole)}
     for change in changes:
         if is_within(change.path, named) and change.path not in moved and _writes_nothing(change):

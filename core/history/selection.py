@@ -8,6 +8,7 @@ import re
 from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 from ..errors import Refusal
@@ -199,13 +200,21 @@ class Selection:
             return False
         if (row.step, row.new_inode) in self._old_inodes:  # it comes from the workspace, and was changed on the way
             return False
-        with suppress(OSError):
-            on_disk = os.path.join(self._root, path)
+        on_disk = os.path.join(self._root, path)
+        try:
             found = os.lstat(on_disk)
-            if found.st_nlink == 1 and births.is_older(on_disk, found, facts.started_at):
-                return True
-            return bool(_MOVES.search(facts.command)) and found.st_mtime < facts.started_at - births.CLOCK_SECONDS
-        return False
+        except OSError:
+            return False
+        is_older = found.st_nlink == 1 and births.is_older(on_disk, found, facts.started_at)
+        looks_older = _MOVES.search(facts.command) and found.st_mtime < facts.started_at - births.CLOCK_SECONDS
+        return bool(is_older or looks_older) and new.digest not in self._held_elsewhere
+
+    @cached_property
+    def _held_elsewhere(self) -> set[bytes]:
+        """The digests of the files that the steps did not change. `mv a b; cp b a` leaves no row for `a`."""
+        changed = {row.change.path for rows in self._by_step.values() for row in rows}
+        entries = self._store.db.execute("SELECT folder, name, digest FROM tree")
+        return {digest for folder, name, digest in entries if os.path.join(folder, name) not in changed}
 
     def _may_move_unseen(self, number: int) -> bool:
         """`cp -a lib copy; rm -rf lib` moves a `.git`, and has rows for that only if it was kept beforehand."""

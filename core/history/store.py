@@ -304,7 +304,7 @@ class Store:
             self.db.execute("DELETE FROM changes WHERE id = ?", (last.id,))
             old, old_inode = last.change.old, last.old_inode
             is_born = is_born or (last.is_born and last.new_inode == new_inode)
-        if old != new:
+        if old != new or (new and new.is_folder and old_inode != new_inode):
             both = (*(old or (None, None)), *(new or (None, None)))
             self.db.execute(
                 "INSERT INTO changes VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, NULL, ?, ?, ?)",

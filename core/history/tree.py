@@ -106,9 +106,8 @@ class Tree:
             self._store.put_entry(path, Entry(new, stamp, inode))
         elif known:
             self._forget(path, known)
-        is_another_folder = bool(
-            known and new and new.is_folder and known.inode != inode
-        )  # a move may have put it here
+        # A folder that has taken the place of one like it may be one end of a move.
+        is_another_folder = bool(known and new and new.is_folder and known.inode != inode)
         if new != old or is_another_folder:
             observed = Observed(path, old, new, (known.inode if known else 0, inode))
             yield self._with_birth(observed, found) if found else observed

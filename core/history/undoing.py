@@ -101,7 +101,27 @@ class Planner:
                     mode = before.mode if now.mode == after.mode else now.mode
                     self._moved_away[move.origin.id] = State(mode, now.digest)
                     self._moved_here[move.arrival.id] = now
+        for move in selection.moves[step]:
+            if move.is_of_folder and move.arrival.change.old and move.arrival.change.old.is_folder:
+                self._carry_unfollowed(*move.paths)
         self._overlay.came_from.update(sources)
+
+    def _carry_unfollowed(self, origin: bytes, arrival: bytes) -> None:
+        """Out of a folder that took the place of another, and so stays."""
+        for path in self._overlay.inside(arrival) if self._overlay.will_be_folder(arrival) else ():
+            if self._is_unfollowed(path):
+                self._carry(path, origin)
+
+    def _is_unfollowed(self, path: bytes) -> bool:
+        source = self._overlay.source_of(path)
+        return os.path.lexists(self._overlay.on_disk(source)) and not self._store.entry(source)
+
+    def _carry(self, path: bytes, folder: bytes) -> None:
+        """A cache that cannot go back stays."""
+        name = os.path.basename(path)
+        target = os.path.join(folder, name)
+        if not self._overlay.carry(path, target) and (name == b".git" or not self._is_unfollowed(path)):
+            self._conflicts[path] = f"{shown(path)} cannot move back, since {shown(target)} is in the way."
 
     def _as_it_applies(self, selection: Selection, row: Row) -> Change:
         path, old, new = row.change
@@ -112,10 +132,12 @@ class Planner:
     def _take_back(self, change: Change) -> bool:
         path, old, new = change
         now = self._overlay.state(path)
+        if new and now and now.is_unread and self._overlay.has_digest(path, new.digest):
+            new = State(new.mode, now.digest)
         if listing.is_same(now, old):
             return True
         if old and new and now and old.kind == new.kind == now.kind:
-            then = without(self._store, change, now)
+            then = without(self._store, Change(path, old, new), now)
             if then:
                 self._overlay.put(path, then)
             return bool(then)
@@ -137,10 +159,10 @@ class Planner:
                 continue
             for path in overlay.inside(arrival):
                 target = os.path.join(origin, os.path.basename(path))
-                if target in inodes and not self._store.entry(path) and overlay.future_inode(path) == inodes[target]:
+                if target in inodes and self._is_unfollowed(path) and overlay.future_inode(path) == inodes[target]:
                     overlay.forget(target)  # it was kept before the step, and only seemed to be deleted
-                if path not in self._conflicts and not overlay.carry(path, target):
-                    self._conflicts[path] = f"{shown(path)} cannot move back, since {shown(target)} is in the way."
+                if path not in self._conflicts:
+                    self._carry(path, origin)
 
     def _conflict(self, row: Row) -> str:
         path = row.change.path
@@ -155,7 +177,7 @@ class Planner:
     def _check_folders(self, selection: Selection) -> None:
         """A folder goes only if it will be empty, and nothing is put into one that will not be there."""
         overlay = self._overlay
-        moving_whole = {*overlay.unopened().values()}
+        moving_whole = {*overlay.unopened.values()}
         for path in sorted(overlay.then, reverse=True):  # what is in a folder before the folder
             now, then = overlay.now[path], overlay.then[path]
             if not (now and now.is_folder) or overlay.will_be_folder(path) or path in moving_whole:
@@ -234,11 +256,6 @@ def _beyond_files(steps: list[Facts]) -> list[str]:
     left = [
         f"{facts.call_id} is not covered in full, since {facts.not_covered}." for facts in steps if facts.not_covered
     ]
-    if moves := [facts.head_move for facts in steps if facts.head_move]:
-        left.append(
-            f"HEAD moved from {moves[-1][0] or 'nowhere'} to {moves[0][1] or 'nowhere'}. "
-            "That stays: .git is never written."
-        )
     if any(facts.is_command for facts in steps):
         left.append(
             "What a command did outside the workspace or in a left-out folder, or with a push, is not taken back."

@@ -67,7 +67,7 @@ def test_a_big_file_comes_and_goes(gate, command):
 @pytest.mark.parametrize(
     "command",
     [
-        "mv big other",
+        "mv big elsewhere",
         "mv lib vendor",
         "mkdir -p a/b; mv lib big a/b",
         "mv big small",
@@ -76,11 +76,16 @@ def test_a_big_file_comes_and_goes(gate, command):
         "mv lib vendor; echo more >> vendor/a; rm vendor/sub/b",
         "mv lib vendor; mv vendor/weights .",
         "mv lib vendor; ln -s vendor lib",
+        "mv lib old; mkdir lib; cp old/a lib",
+        "mv lib t; mkdir lib; mv t lib/inner",
+        "rm -r other; mv lib other",
     ],
 )
 def test_a_move_goes_back_as_a_move(gate, command):
     files = {"big": os.urandom(TOO_BIG), "small": b"small", "lib/weights": os.urandom(TOO_BIG), "lib/a": b"a"}
-    agent = start(gate, files | {"lib/sub/b": b"b", "lib/.git/HEAD": b"ref", "lib/node_modules/x": b"x"}, NO_ROOM)
+    agent = start(
+        gate, files | {"lib/sub/b": b"b", "other/c": b"c", "lib/.git/HEAD": b"ref", "lib/node_modules/x": b"x"}, NO_ROOM
+    )
     before = tree_of(gate.workspace)
     inodes = {name: (gate.workspace / name).stat().st_ino for name in ("big", "lib/weights", "lib/.git")}
     step = agent.run(command)
@@ -104,6 +109,23 @@ def test_a_chain_of_moves_is_one_rename_and_takes_later_work_along(gate):
     undo(gate, first, since=True)
     assert (os.listdir(gate.workspace), tree_of(gate.workspace / "lib")) == (["lib"], wanted)
     assert (gate.workspace / "lib").stat().st_ino == inode
+
+
+def test_repositories_that_changed_places_are_not_mixed_up(gate):
+    agent = start(gate, {"a/file": b"a", "a/.git/HEAD": b"a", "b/file": b"b", "b/.git/HEAD": b"b"})
+    step = agent.run("mv a t; mv b a; mv t b")
+    swapped = tree_of(gate.workspace)
+    assert "is in the way" in undo(gate, step).conflicts[0]
+    assert tree_of(gate.workspace) == swapped
+
+
+@pytest.mark.parametrize(("old", "new"), [(BIG, 1), (1, BIG), (BIG, BIG)])
+def test_an_edit_of_a_big_file_comes_and_goes(gate, old, new):
+    agent = start(gate, {"file": b"o" * old})
+    report = undo(gate, agent.call("write_file", path="file", content="n" * new))
+    assert (gate.workspace / "file").read_bytes() == b"o" * old
+    gate.json("undo", report.undo_id)
+    assert (gate.workspace / "file").read_bytes() == b"n" * new
 
 
 def test_a_copied_repository_goes_whole_and_can_come_back(gate):
