@@ -102,8 +102,7 @@ class Terminal(Widget):
             self._lines = lines[max(len(lines) - height, 0) :] if self.top is None else lines[:height]
 
     def on_resize(self) -> None:
-        if self.size != self._fitted_to:
-            self.redraw()
+        self.redraw()  # even if a frame has fitted it since, which draws only the lines that changed
         self._on_move()
 
     def get_selection(self, selection: Selection) -> tuple[str, str]:

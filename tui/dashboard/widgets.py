@@ -209,7 +209,6 @@ class Listing(_Lines, Generic[Item], can_focus=True):
             self.opened()
 
     def on_resize(self) -> None:
-        """It also comes when a hidden list is shown again at the same size."""
         self._keep_in_view()
 
     def render_lines(self, crop: Region) -> list[Strip]:
