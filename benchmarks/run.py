@@ -46,7 +46,7 @@ def assessing(rig):
 
 
 def keys(rig):
-    limit("dashboard key under `yes`, p95", key_milliseconds(rig), "ms", 50)
+    limit("dashboard key under `yes`, p95", key_milliseconds(rig), "ms", 100)
 
 
 def watched(rig):

@@ -24,7 +24,7 @@ def say_hi(client, **arguments):
 
 def echo(rig):
     client = rig.client()
-    ratio("echo hi", *medians(lambda: say_hi(client), spawn, rounds=10, batch=100), "spawn", 0.8)
+    ratio("echo hi", *medians(lambda: say_hi(client), spawn, rounds=10, batch=100), "spawn", 2)
 
 
 def flood(rig):

@@ -1,4 +1,4 @@
-"""What a client sends on the tool socket, as a stream of messages for the MCP SDK.
+"""A connection to the tool socket, as the two streams of messages that the MCP SDK's server runs on.
 
 The SDK leaves a line that it cannot parse unanswered, and names no cause for a misshapen call. Both are answered here.
 """
@@ -11,7 +11,7 @@ from typing import Annotated, Any
 
 import anyio
 from mcp.shared.message import SessionMessage
-from mcp_types import JSONRPCMessage, JSONRPCNotification, JSONRPCRequest
+from mcp_types import CONNECTION_CLOSED, JSONRPCError, JSONRPCMessage, JSONRPCNotification, JSONRPCRequest
 from pydantic import Field, TypeAdapter, ValidationError
 
 from ..client import wire
@@ -22,11 +22,28 @@ from .listener import TooLong, read_line
 _MESSAGES: TypeAdapter[JSONRPCMessage] = TypeAdapter(Annotated[JSONRPCMessage, Field(union_mode="left_to_right")])
 
 
+class Replies(Outgoing):
+    """When a connection ends, the SDK answers each open request with "Connection closed".
+
+    That is sent to a client that has closed its own end, and may still read. When the daemon stops there is no
+    answer, as after a crash, so that the client says what became of the call.
+    """
+
+    has_client_closed = False
+
+    async def send(self, item: SessionMessage, /) -> None:
+        message = item.message
+        says_closed = isinstance(message, JSONRPCError) and message.error.code == CONNECTION_CLOSED
+        if says_closed and not self.has_client_closed:
+            return
+        await super().send(item)
+
+
 class Incoming(Source):
     def __init__(
         self,
         reader: asyncio.StreamReader,
-        outgoing: Outgoing,
+        outgoing: Replies,
         on_hello: Callable[[dict[str, Any]], None],
         first_line: bytes | TooLong,
     ) -> None:
@@ -61,6 +78,7 @@ class Incoming(Source):
         except TooLong as skipped:
             await self._outgoing.send_line(wire.too_long(*skipped.args))
             return b""
+        self._outgoing.has_client_closed = True
         raise anyio.EndOfStream
 
 

@@ -5,29 +5,25 @@ import secrets
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack, suppress
 from dataclasses import replace
-from typing import Any, Literal, NoReturn
+from typing import Any, Literal
 
-from mcp.server.connection import Connection
 from mcp.server.subscriptions import InMemorySubscriptionBus, ToolsListChanged
-from mcp_types import NotificationParams
+from mcp_types import CallToolRequestParams, NotificationParams
 from pydantic import BaseModel, Field, ValidationError
 
 from ..agents.presence import Presence
-from ..calls.call import Progress
 from ..client import frames, wire
 from ..hooks.server import HookServer
-from ..loop.mcp_streams import Outgoing
 from ..loop.sockets import write_if_open
 from ..mcp_server import client_limits
-from ..mcp_server.server import McpServer, Request
+from ..mcp_server.server import McpServer, Request, ToolResult, client_name
 from ..policy.zones import MAX_PATH_CHARS
 from ..processes.callers import PEER_PID
 from ..processes.identity import Client, label
 from ..wording.advice import UNLISTED
 from ..wording.text import visible
-from .dispatch import Dispatcher
 from .listener import TooLong, peer, read_line
-from .mcp_stream import Incoming
+from .mcp_stream import Incoming, Replies
 
 
 class _Hello(BaseModel):
@@ -100,14 +96,15 @@ class _Connection:
         self._subscriptions = InMemorySubscriptionBus()
         self._present = ExitStack()
         self._present.enter_context(presence.connected(self._client))
-        self._server = mcp.build(_never, self._subscriptions, lambda: self._client.terminal_only)
+        self._server = mcp.build(self._call_tool, self._subscriptions, lambda: self._client.terminal_only)
         self._server.add_notification_handler("notifications/initialized", NotificationParams, self._on_initialized)
+        self._handshake = self._server.create_initialization_options()
 
     async def serve(self, reader: asyncio.StreamReader, first_line: bytes | TooLong) -> None:
         """Until the client has gone."""
-        outgoing = Outgoing(self._writer)
-        incoming = Incoming(reader, outgoing, self._on_hello, first_line)
-        await Dispatcher(self._server, outgoing, self._call_tool).run(incoming)
+        replies = Replies(self._writer)
+        incoming = Incoming(reader, replies, self._on_hello, first_line)
+        await self._server.run(incoming, replies, self._handshake)
 
     async def tools_changed(self) -> None:
         if self._shook_hands:
@@ -137,23 +134,21 @@ class _Connection:
                 start_folder=wire.decoded_start_folder(hello.start_folder),
             )
             if is_terminal_only:
-                self._server.instructions = client_limits.TERMINAL_INSTRUCTIONS
+                self._set_instructions(client_limits.TERMINAL_INSTRUCTIONS)
                 UNLISTED.set(client_limits.NOT_FOR_TERMINAL)  # for each request's task, which this one starts
             if folder := self._client.start_folder:
                 note = f"Your start folder is {visible(folder)}, below the repository's root."
-                self._server.instructions = f"{self._server.instructions} {note}"
+                self._set_instructions(f"{self._server.instructions} {note}")
             if hello.name:
                 self._presence.seen(self._client)
             self._present.enter_context(self._presence.connected(self._client))
 
-    async def _call_tool(self, connection: Connection, params: Mapping[str, Any], progress: Progress) -> dict[str, Any]:
+    def _set_instructions(self, instructions: str) -> None:
+        self._server.instructions = instructions  # for the new era
+        self._handshake.instructions = instructions  # for the old one
+
+    async def _call_tool(self, request: Request, params: CallToolRequestParams) -> ToolResult:
         if not self._client.name:
-            said = connection.client_params
-            name = label(said.client_info.name if said else "") or "agent"
+            name = label(client_name(request)) or "agent"
             self._client = client_limits.with_habits(replace(self._client, name=name))
-        name, arguments = params["name"], params.get("arguments")
-        return await self._mcp.answer(self._client, name, arguments, progress, connection.protocol_version)
-
-
-async def _never(*_: object) -> NoReturn:
-    raise AssertionError("the dispatcher passed a tool call to the SDK")
+        return await self._mcp.answer(self._client, request, params)

@@ -1,5 +1,6 @@
 """The SDK's server with the daemon's tools, for any transport."""
 
+import json
 from collections.abc import Awaitable, Callable
 from itertools import count
 from typing import Any
@@ -9,10 +10,9 @@ from mcp.server.lowlevel import NotificationOptions, Server
 from mcp.server.models import InitializationOptions
 from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler
 from mcp_types import CallToolRequestParams, CallToolResult, ListToolsResult
-from mcp_types.methods import serialize_server_result
+from pydantic_core import to_json
 
 from .. import __version__
-from ..calls.call import Progress
 from ..calls.pipeline import Pipeline
 from ..calls.result import OwnReply
 from ..mounts import eras
@@ -27,6 +27,7 @@ INSTRUCTIONS = (
     "send it twice. Then use wait_for_call."
 )
 Request = ServerRequestContext[Any]
+ToolResult = CallToolResult | dict[str, Any]  # the SDK takes either, and checks both against the client's version
 
 
 class _Server(Server[Any]):
@@ -41,44 +42,46 @@ class McpServer:
 
     def build(
         self,
-        on_call: Callable[[Request, CallToolRequestParams], Awaitable[CallToolResult]],
+        on_call: Callable[[Request, CallToolRequestParams], Awaitable[ToolResult]],
         subscriptions: InMemorySubscriptionBus,
         is_terminal_only: Callable[[], bool] = lambda: False,
     ) -> Server[Any]:
-        """`on_call` finds out who calls, which depends on the transport, and passes that to `call_tool`."""
+        """`on_call` finds out who calls, which depends on the transport, and passes that to `answer`."""
         server = _Server(
             "shellgate",
             version=__version__,
             instructions=without_disabled(INSTRUCTIONS, self.tools.disabled),
             get_tool_input_schema=self.tools.mounted_schema,  # else all tools are listed for every HTTP call's headers
             on_list_tools=lambda request, _: self._list_tools(request, is_terminal_only()),
-            on_call_tool=on_call,
             on_subscriptions_listen=ListenHandler(subscriptions),
         )
+        server.add_request_handler("tools/call", CallToolRequestParams, on_call)
         server.middleware.clear()  # tracing spans, which nothing here collects
         return server
 
     async def call_tool(self, client: Client, request: Request, params: CallToolRequestParams) -> CallToolResult:
+        """As `answer`, for a client of which only the name is known."""
+        client = client_limits.with_habits(client)
+        result = await self.answer(client, request, params)
+        return CallToolResult.model_validate(result)
+
+    async def answer(self, client: Client, request: Request, params: CallToolRequestParams) -> ToolResult:
+        """Runs a call. Our own result is fitted to the client's limits, and a mounted server's to its version."""
         steps = count(1)
 
         async def progress(message: str) -> None:
             await request.session.report_progress(next(steps), message=message)
 
-        client = client_limits.with_habits(client)
-        result = await self.answer(client, params.name, params.arguments, progress, request.protocol_version)
-        return CallToolResult.model_validate(result)
-
-    async def answer(
-        self, client: Client, name: str, arguments: dict[str, Any] | None, progress: Progress, version: str
-    ) -> dict[str, Any]:
-        """A call's result as it goes on the wire. That of a mounted server is fitted to the client's version."""
-        if arguments and client_limits.CLIENTS_OWN_ARGUMENTS.intersection(arguments):
+        name = params.name
+        arguments = params.arguments or {}
+        if client_limits.CLIENTS_OWN_ARGUMENTS.intersection(arguments):
             arguments = client_limits.without_clients_own(arguments, self.tools.mounted_schema(name))
-        result = await self._pipeline.call(client, name, arguments or {}, progress)
+        result = await self._pipeline.call(client, name, arguments, progress)
         if isinstance(result, OwnReply):
-            return client_limits.fitted(result, client)
-        fitted = CallToolResult.model_validate(eras.result_for(version, result))
-        return serialize_server_result("tools/call", version, fitted.model_dump(by_alias=True, exclude_none=True))
+            result = client_limits.fitted(result, client)
+            return _as_utf8({"resultType": "complete", **result})
+        result = eras.result_for(request.protocol_version, result)
+        return CallToolResult.model_validate(_as_utf8(result))
 
     async def _list_tools(self, request: Request, is_terminal_only: bool) -> ListToolsResult:
         listed = client_limits.terminal_tools(self.tools.now()) if is_terminal_only else await self.tools.when_listed()
@@ -89,3 +92,13 @@ class McpServer:
 def client_name(request: Request) -> str:
     said = request.session.client_params
     return said.client_info.name if said else ""
+
+
+def _as_utf8(result: dict[str, Any]) -> dict[str, Any]:
+    """With `?` for each byte of a path that is not UTF-8, which the SDK would refuse to send."""
+    try:
+        to_json(result)
+    except ValueError:
+        encoded = json.dumps(result, ensure_ascii=False).encode(errors="replace")
+        return dict(json.loads(encoded))
+    return result

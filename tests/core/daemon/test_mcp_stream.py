@@ -7,26 +7,26 @@ from mcp.server.lowlevel import Server
 
 from shellgate.core.calls.pipeline import _STOPPING
 from shellgate.core.client import session, wire
-from shellgate.core.daemon.dispatch import Dispatcher
-from shellgate.core.daemon.mcp_stream import Incoming
+from shellgate.core.daemon.mcp_stream import Incoming, Replies
 from shellgate.core.errors import Refusal
-from shellgate.core.loop.mcp_streams import Outgoing
 
 
 @pytest.mark.parametrize(("ends", "answers"), [("client", ["Connection closed"]), ("daemon", [])])
 def test_a_stopping_daemon_leaves_it_to_the_client_to_say_what_became_of_a_call(ends, answers):
     async def serve(client, own):
         reader, writer = await asyncio.open_unix_connection(sock=own)
-        outgoing, is_open = Outgoing(writer), asyncio.Event()
+        replies = Replies(writer)
+        is_open = asyncio.Event()
 
         async def hang(*_):
             is_open.set()
             await asyncio.Future()
 
-        incoming = Incoming(reader, outgoing, lambda _: None)
-        task = asyncio.create_task(Dispatcher(Server("test"), outgoing, hang).run(incoming))
         params = {"name": "hang", "arguments": {}, "_meta": wire.envelope("test")}
-        client.sendall(wire.encode(id=1, method="tools/call", params=params))
+        first_line = wire.encode(id=1, method="tools/call", params=params)
+        incoming = Incoming(reader, replies, lambda _: None, first_line)
+        server = Server("test", on_call_tool=hang)
+        task = asyncio.create_task(server.run(incoming, replies, server.create_initialization_options()))
         await is_open.wait()
         if ends == "client":
             client.shutdown(socket.SHUT_WR)
