@@ -11,7 +11,6 @@ from shellgate.core.control.items import (
     CardView,
     ChangeView,
     CommandView,
-    EditView,
     ExpiredView,
     GrantOffer,
     GrantView,
@@ -20,16 +19,19 @@ from shellgate.core.control.items import (
     ShellView,
     StepView,
     Survivor,
+    UndoGit,
+    UndoPath,
 )
 from shellgate.core.control.replies import (
     Away,
     CommandOutput,
     DaemonStatus,
     Done,
-    EditList,
     ExpiredList,
     GrantList,
     History,
+    Refused,
+    UndoReport,
 )
 from shellgate.core.control.requests import REQUESTS, Subscribe, Watch
 from shellgate.core.output.rows import Row
@@ -103,10 +105,6 @@ SERVERS = [
     ServerView(id="search", state="starting", tools=0, error=""),
     ServerView(id="time", state="ready", tools=2, error=""),
 ]
-EDITS = [
-    EditView(call_id=f"call-ab-{n}", client="builder", path=f"{WORKSPACE}/{name}", at=iso_time(NOW), created=n == 7)
-    for n, name in ((7, "docs/new.md"), (6, "orchard.py"))
-]
 RECORDS = LogLines(
     log=[
         log_line("ERROR", "config.toml cannot be read"),
@@ -174,6 +172,20 @@ STEP = StepView(
     changes=[ChangeView(path=".env", kind="modified", undoable=True)],
     change_count=1,
 )
+UNDO = UndoReport(
+    call_id="call-ab-1",
+    step_count=1,
+    command="make format && git commit -am Format",
+    agent="builder",
+    changes=STEP.changes,
+    change_count=1,
+    paths=[
+        UndoPath(path=".env", kind="modified", is_chosen=True, is_taken=True, diff="\n@@ -1 +1 @@\n-A=1\n+B=2"),
+        UndoPath(path="notes.md", kind="deleted", is_chosen=False, is_taken=False, doubt="changed during call-ab-1"),
+    ],
+    git=UndoGit(lines=["move main from 4be1c07 to 91d20aa"], is_taken=True),
+    left=["What a command did outside the workspace is not taken back."],
+)
 
 
 class ScriptedDaemon(socketserver.ThreadingUnixStreamServer):
@@ -186,7 +198,7 @@ class ScriptedDaemon(socketserver.ThreadingUnixStreamServer):
         self.replies = {
             "status": DaemonStatus(pid=1, version="1", build_hash="", gateway_instance_id="ab", workspace=workspace),
             "grants": GrantList(grants=[GRANT] if events else []),
-            "edits": EditList(edits=EDITS if events else []),
+            "undo-steps": UNDO if events else Refused(reason="There is no step to undo."),
             "history": History(commands=[command("make lint", 2, ago=300), command("make test", None, ago=12)]),
             "output": CommandOutput(text="orchard.py:3: unused import\n1 problem\n"),
             "away": Away(since=0),

@@ -86,6 +86,26 @@ class ChangeView(Message):
     during: bool = False  # it changed during the step, and is not known to be the step's doing
 
 
+class UndoPath(Message):
+    """A path that an undo could take back."""
+
+    path: str
+    kind: str  # what the undo does to it: created, modified or deleted
+    is_chosen: bool
+    is_taken: bool  # one that is chosen may still have to stay
+    doubt: str = ""  # why its change may be the person's; ends a sentence that starts with the path
+    other_end: str = ""  # if it is one end of a move
+    diff: str = ""
+
+
+class UndoGit(Message):
+    """What an undo could do to git's HEAD, branches and index."""
+
+    lines: list[str]
+    is_taken: bool
+    doubt: str = ""
+
+
 class StepView(Message):
     call_id: str
     client: str
@@ -102,6 +122,7 @@ class StepView(Message):
     change_count: int
     not_covered: str | None = None
     head: dict[str, str] | None = None  # `from` and `to`, if it moved
+    changed_git: bool = False  # it moved HEAD, or staged
     undone_by: str | None = None
     agent: str = ""
 

@@ -16,10 +16,12 @@ from .items import (
     SecretView,
     Setting,
     StepView,
+    UndoGit,
+    UndoPath,
 )
 from .message import Message
 
-PROTOCOL = 1
+PROTOCOL = 2
 RESTART_ADVICE = "Its commands keep running; when they are done, run `shellgate restart`."
 
 BridgeState = Literal["waiting", "mismatch", "paired"]
@@ -91,15 +93,27 @@ class StepDetail(Message):
 class UndoReport(Message):
     type: Literal["undo-steps"] = "undo-steps"
     call_id: str  # of the oldest step
+    call_ids: list[str] = []  # of all, the oldest first
     step_count: int
+    command: str = ""  # of the oldest step
+    agent: str = ""  # likewise
+    other_agents: list[str] = []  # whose steps it would take along; until that is answered, nothing is done
     undo_id: str | None = None  # None if nothing was done
     changes: list[ChangeView]  # that the undo makes
     change_count: int
+    paths: list[UndoPath] = []  # those that may be the person's; for a preview, all
+    doubtful_count: int = 0  # of the paths that stay since they may be the person's
+    git: UndoGit | None = None
     conflicts: list[str] = []
     left: list[str] = []  # what it cannot bring back
     diff: str = ""  # of a dry run
     plan_digest: str = ""
     edit: EditView | None = None  # its first file, as `GetEdits` would give it
+
+    @property
+    def is_possible(self) -> bool:
+        """It has something to do, and no conflict."""
+        return bool(self.changes or (self.git and self.git.is_taken)) and not self.conflicts
 
 
 class SecretList(Message):

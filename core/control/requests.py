@@ -129,14 +129,25 @@ class GetStep(Message):
 
 
 class UndoSteps(Message):
-    """That step; if there is none, the last change of `path`; with neither, the newest edit."""
+    """Takes back the first of these that is given: `call_ids`, `call_id`, the last change of `path`.
+
+    With none, it is the newest step that changed something.
+    """
 
     type: Literal["undo-steps"] = "undo-steps"
+    call_ids: list[str] = []  # any steps, in any order
     call_id: str | None = None
     path: str | None = None
-    since: bool = False
-    during: bool = False
+    since: bool = False  # with `call_id`, also all after it; other agents' steps need `agents` or `everyone`
+    agents: list[str] = []  # only their steps
+    everyone: bool = False
+    paths: list[str] = []  # only these files or folders: absolute, or relative to the workspace
+    kept_paths: list[str] = []  # not these, as a report names them
+    during: bool = False  # also all that may be the person's
+    during_paths: list[str] = []  # also these of them, as a report names them
+    git: bool | None = None  # whether HEAD and the index go back; None: with whole steps, unless in doubt
     dry_run: bool = False
+    for_preview: bool = False  # the report lists every path that could be chosen, each with its diff
     masked: bool = True
     only_if: str | None = None  # the `plan_digest` that was shown; if it no longer fits, this is a dry run
     by: str

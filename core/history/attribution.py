@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from .births import CLOCK_SECONDS
 from .doomed import Doomed
+from .head import Position
 from .listing import Summary
 from .states import Change, Observed
 from .store import Facts, Store
@@ -15,7 +16,7 @@ class Step:
     facts: Facts
     paths: frozenset[bytes] = frozenset()  # of an edit or an undo, which changes these alone
     stores_itself: bool = False  # it knows its changes beforehand
-    head: str = ""
+    git: Position | None = None  # as a command found it
     summary: Summary = Summary()  # noqa: RUF009 - a tuple
     is_stale: bool = False  # its summary is
     is_stored: bool = False

@@ -29,6 +29,9 @@ CREATE TABLE big_files (digest BLOB PRIMARY KEY, size, linked_mtime) WITHOUT ROW
 CREATE TABLE restored (digest BLOB PRIMARY KEY, original) WITHOUT ROWID;
 CREATE TABLE secured (step, path, mode, digest, inode, is_followed, PRIMARY KEY (step, path)) WITHOUT ROWID;
 CREATE TABLE departed (inode UNIQUE, digest);
+CREATE TABLE git_changes (step INTEGER PRIMARY KEY, change, undone_by);
+CREATE TRIGGER git_changes_go_with_steps AFTER DELETE ON steps BEGIN
+    DELETE FROM git_changes WHERE step = old.number; END;
 """
 _MIGRATIONS = (_TO_VERSION_1, _TO_VERSION_2)
 

@@ -5,6 +5,7 @@ way. A step starts only once the keeper has caught up. Where nothing was touched
 """
 
 import asyncio
+import os
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
@@ -19,11 +20,11 @@ from ..files import disk, jobs
 from ..loop.timers import Timer
 from ..places import Places
 from ..settings.live import LiveSettings
-from . import listing, recovery, room, states, tracked
+from . import git_changes, listing, recovery, room, states, tracked
 from .attribution import Step, lay
 from .coverage import Coverage, CoverageState
 from .doomed import Doomed, Unkept
-from .head import Head
+from .head import Head, label_of
 from .safekeeping import Safekeeping
 from .states import UNKNOWN_MODE, Change, State
 from .store import Facts, Store
@@ -53,6 +54,7 @@ class Timeline:
         self._places, self._settings, self._head = places, settings, Head(str(places.workspace))
         self._numbers: count[int] | None = None
         self._last_number = 0
+        self._git_recorded_at = 0.0
         self._looking: Future[None] | None = None  # the last batch that was handed over
         self._timer: Timer | None = None
         self._ended: list[tuple[Facts, str]] = []  # with their output, until they are handed to the keeper
@@ -155,7 +157,8 @@ class Timeline:
             not (paths or stores_itself),
         )
         own = frozenset(recovery.path_in(self._places.workspace, path) for path in paths)
-        self.open[facts.call_id] = step = Step(facts, own, stores_itself, self._head.now() if facts.is_command else "")
+        git = self._head.position() if facts.is_command else None
+        self.open[facts.call_id] = step = Step(facts, own, stores_itself, git)
         self._last_number = facts.number
         self.keeper.spared = {one.facts.number for one in self.open.values()}
         if not stores_itself:
@@ -217,7 +220,10 @@ class Timeline:
         change = Change(min(step.paths), before if old.stamp else None, after)
 
         def store_it(store: Store) -> None:
-            if not store.has(before.digest):
+            nonlocal change
+            if len(old.content) > self.keeper.max_file_bytes and (kept := _as_kept(store, os.fsencode(path))):
+                change = Change(change.path, kept, after)
+            elif not store.has(before.digest):
                 if old.content and not self.keeper.find_room(store, len(old.content)):
                     raise Refusal(_NO_ROOM)
                 store.keep(before.digest, old.content)
@@ -287,8 +293,8 @@ class Timeline:
         self._hand_over()
         del self.open[facts.call_id]
         facts.status, facts.exit_code, facts.ended_at = status, exit_code, time.time()
-        if facts.is_command and (head := self._head.now()) != step.head:
-            facts.head_move = [step.head, head]
+        if facts.is_command:
+            self._record_git(step)
 
         self._ended.append((facts, output))
         # In this order, since the keeper may be about to finish.
@@ -299,6 +305,24 @@ class Timeline:
         else:
             self._storing = self._storing or Timer(STORE_SECONDS, self._store_ended)
         return None
+
+    def _record_git(self, step: Step) -> None:
+        facts, before, after = step.facts, step.git, self._head.position()
+        step.git = None  # which closes the index
+        is_after_another = self._git_recorded_at > facts.started_at
+        if before is after:
+            return
+        if label_of(before) != label_of(after):
+            facts.head_move = [label_of(before), label_of(after)]
+        if before and after and git_changes.may_differ(before, after):
+            others = [one.facts for one in self.open.values() if one.facts.is_command and not one.facts.is_server]
+            has_overlapped = is_after_another or bool(others)
+            self._git_recorded_at = time.time()
+            self.keeper.submit(
+                lambda store: git_changes.record(
+                    store, self.workspace, facts, before, after, has_overlapped=has_overlapped
+                )
+            )
 
     def _store_ended(self, to_summarise: Step | None = None) -> Future[None]:
         def store_them(store: Store) -> None:
@@ -377,3 +401,12 @@ class Timeline:
         if (before.enabled, before.exclude, before.max_file_mb) != (now.enabled, now.exclude, now.max_file_mb):
             self.rescan()
             self._coverage.retry_soon()  # a store that was never opened is tried at once
+
+
+def _as_kept(store: Store, path: bytes) -> State | None:
+    """A big file by the digest that other steps know it by, if it has been secured under that."""
+    with suppress(OSError):
+        state = store.look(path, os.lstat(path), 0)[0]
+        if state and store.has(state.digest):
+            return State(UNKNOWN_MODE, state.digest)
+    return None

@@ -32,21 +32,26 @@ class Repository:
                 raise NoAnswerError
             self._settings += [f"{name}.{setting}" for setting in _NO_FILTER]
 
-    def run(self, *words: str, may_fail: bool = False) -> str:
+    def run(self, *words: str, may_fail: bool = False, stdin: str | int = "", index_file: str = "") -> str:
+        """`stdin` is a text, or an open file. `index_file` is read in place of the repository's index."""
         if (seconds := self._deadline - time.monotonic()) <= 0:
-            raise NoAnswerError
+            raise NoAnswerError("it ran out of time")
+        index = {"GIT_INDEX_FILE": index_file} if index_file else {}
         settings = [word for setting in self._settings for word in ("-c", setting)]
         try:
             done = subprocess.run(
                 ["git", "--no-pager", "-C", self._folder, *settings, *words],
-                env=self._environment | _GIT_VARIABLES,
-                stdin=subprocess.DEVNULL,
+                env=self._environment | _GIT_VARIABLES | index,
+                stdin=stdin if isinstance(stdin, int) else None,
+                input=None if isinstance(stdin, int) else os.fsencode(stdin),
                 capture_output=True,
                 timeout=seconds,
                 check=not may_fail,
             )
-        except (OSError, ValueError, subprocess.SubprocessError):
-            raise NoAnswerError from None
+        except subprocess.CalledProcessError as error:
+            raise NoAnswerError(error.stderr.decode(errors="replace").partition("\n")[0]) from None
+        except (OSError, ValueError, subprocess.SubprocessError) as error:
+            raise NoAnswerError(str(error)) from None
         return os.fsdecode(done.stdout).removesuffix("\n")
 
     def entries(self, *words: str) -> list[str]:

@@ -1,11 +1,10 @@
 """What a person does with the history: lists steps, reads one, and takes some back."""
 
 import asyncio
-import hashlib
 import logging
 import os
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from itertools import islice
 
 from ..calls.steps import Steps
@@ -13,23 +12,22 @@ from ..control.items import ChangeView, EditView, StepView
 from ..control.replies import StepDetail, UndoReport
 from ..control.requests import GetStep, GetSteps, Undo, UndoSteps
 from ..errors import Refusal
-from ..history import listing, recovery, undo_records
+from ..history import git_changes, git_restoring, listing, undo_records, undo_scope
 from ..history.attribution import Step
 from ..history.listing import Summary
-from ..history.states import Change
 from ..history.store import Facts, Row, Store
 from ..history.timeline import Timeline
-from ..history.undoing import EVERYTHING, Choice, Planner, Undoing
+from ..history.undo_scope import UNDO
+from ..history.undoing import Undoing
 from ..processes.identity import Client
 from ..records.audit import Audit
 from ..records.masking import mask
 from ..wording.text import count, iso_time, shorten, visible
+from .undo_plans import MAX_DIFF_CHARS, MAX_SHOWN_CHANGES, UndoPlan, UndoPlanner, edit_view, stored_path
 
-MAX_DIFF_CHARS = 200_000
-MAX_SHOWN_CHANGES = 5000
-MAX_SENTENCES = 50
 MAX_EDITS = 500
 NAMED_TO_AGENT = 20
+_UNCHANGED = " Nothing was changed."
 _EDIT_TOOLS = ("write_file", "apply_diff", "edit")  # the last for those that 0.1.0 stored
 _EDITS = f"json_extract(facts, '$.tool_name') IN {_EDIT_TOOLS}"
 
@@ -59,7 +57,7 @@ class HistoryRequests:
         hide = mask if request.masked else str
 
         def read(store: Store) -> StepDetail:
-            facts = _find(store, request.call_id)
+            facts = undo_scope.find(store, request.call_id)
             condition = "step >= ?" if request.since else "step = ?"
             rows = store.rows(f"{condition} ORDER BY id", facts.number)
             diff = listing.diff(store, listing.net(rows), MAX_DIFF_CHARS)
@@ -73,12 +71,12 @@ class HistoryRequests:
 
         def find(store: Store) -> list[EditView]:
             newest = islice(_edits_in(store), MAX_EDITS)
-            return [self._edit_view(facts, row.change) for facts, row in newest]
+            return [edit_view(self._timeline.workspace, facts, row.change) for facts, row in newest]
 
         return await self._timeline.ask(find) if self._timeline.has_store else []
 
     async def undo(self, request: UndoSteps) -> UndoReport:
-        """Takes steps back. With a conflict, or with `dry_run`, it only reports."""
+        """Takes steps back. With a conflict, an open question or `dry_run`, it only reports."""
         timeline = self._timeline
         if not timeline.is_enabled:
             raise Refusal("The history is off (history.enabled), so there is no edit to undo.")
@@ -86,23 +84,30 @@ class HistoryRequests:
             _, report = await timeline.ask(lambda store: self._plan(store, request))
             if request.dry_run or not _may_go_on(request, report):
                 return report
-            subject = f"undo --since {report.call_id}" if request.since else f"undo {report.call_id}"
-            facts = Facts(self._new_id(), "you", "undo", subject, self._workspace, decided_by=request.by)
+            if not (request.call_id or request.call_ids or request.path):  # a newer step may come meanwhile
+                request = request.model_copy(update={"call_id": report.call_id})
+            facts = Facts(
+                self._new_id(), "you", UNDO, _subject(request, report), self._workspace, decided_by=request.by
+            )
             step = await timeline.begin(facts, stores_itself=True)
             if not step:
                 raise Refusal(f"The history is off, since {timeline.reason}. Nothing was changed.")
             try:
-                undoing, report = await timeline.ask(lambda store: self._carry_out(store, request, step))
+                plan, report = await timeline.ask(lambda store: self._carry_out(store, request, step))
             except Refusal as refusal:
                 await timeline.end(step, "failed", None, str(refusal))
+                if not (step.is_stale or step.summary.total):
+                    raise Refusal(f"{str(refusal).removesuffix(_UNCHANGED)}{_UNCHANGED}") from None
                 raise Refusal(
-                    f"{refusal} The undo stopped there; `shellgate show {facts.call_id}` has what it set out to do."
+                    f"{refusal} The undo stopped there. Run it again to complete it; "
+                    f"`shellgate show {facts.call_id}` has what it did."
                 ) from None
             if not report.undo_id:
                 timeline.discard(step)
                 return report
-            await timeline.end(step, "completed", None, "".join(f"{line}\n" for line in report.left))
-        self._announce(undoing, report, request.by)
+            lines = [*(f"git: {line}" for line in _git_lines(report)), *report.left]
+            await timeline.end(step, "completed", None, "".join(f"{line}\n" for line in lines))
+        self._announce(plan.files, report, request.by)
         return report
 
     async def undo_edit(self, request: Undo) -> EditView:
@@ -114,7 +119,7 @@ class HistoryRequests:
     def _matching(self, store: Store, request: GetSteps) -> Iterator[Facts]:
         conditions = ["started_at >= ?"]
         values: list[object] = [request.since]
-        path = b"" if request.path is None else self._inside(request.path)
+        path = b"" if request.path is None else stored_path(self._timeline.workspace, request.path)
         if path:
             conditions.append(
                 "EXISTS (SELECT 1 FROM changes WHERE step = number AND (path = ? OR path BETWEEN ? AND ?))"
@@ -134,86 +139,31 @@ class HistoryRequests:
             if request.client in (None, facts.client, facts.agent):
                 yield facts
 
-    def _inside(self, path: str) -> bytes:
-        """The path as the store has it: relative to the workspace, and empty for the workspace itself."""
-        return b"" if path == self._workspace else recovery.path_in(self._workspace, path)
+    def _plan(self, store: Store, request: UndoSteps, own_step: int | None = None) -> tuple[UndoPlan, UndoReport]:
+        planner = UndoPlanner(store, self._timeline.workspace, self._timeline.keeper.max_file_bytes, request)
+        plan = planner.plan(own_step)
+        return plan, planner.report(plan)
 
-    def _choose(self, store: Store, request: UndoSteps) -> tuple[list[Facts], bytes | None]:
-        """The steps to undo, the newest first, and the one path that they are limited to."""
-        if request.path is not None and not (request.call_id and store.step(request.call_id)):
-            path = self._inside(request.path)
-            if not next(store.rows("path = ?", path), None):  # an edit through a link is its target's
-                path = self._inside(os.path.realpath(request.path))
-            for row in store.rows("path = ? AND undone_by IS NULL ORDER BY id DESC", path):
-                facts = next(store.steps("number = ?", row.step))
-                if facts.tool_name != "undo":
-                    return [facts], path if facts.is_command else None
-            raise Refusal(
-                f"No edit of {request.call_id or request.path} is kept. `shellgate steps` shows the steps that are."
-            )
-        if not request.call_id:
-            for newest, _ in _edits_in(store):
-                return [newest], None
-            raise Refusal("There is no edit to undo. For a command, give its id from `shellgate steps`.")
-        first = _find(store, request.call_id)
-        if request.since:
-            return list(store.steps("number >= ?", first.number)), None
-        return [first], None
-
-    def _plan(self, store: Store, request: UndoSteps, but_for: Step | None = None) -> tuple[Undoing, UndoReport]:
-        steps, only_path = self._choose(store, request)
-        if but_for:
-            steps = [facts for facts in steps if facts.number != but_for.facts.number]
-        max_file_bytes = self._timeline.keeper.max_file_bytes
-        choice = Choice(frozenset([only_path] if only_path else []), EVERYTHING if request.during else frozenset())
-        undoing = Planner(store, self._timeline.workspace, max_file_bytes, choice).plan(steps)
-        return undoing, self._report(store, request, steps, undoing)
-
-    def _report(self, store: Store, request: UndoSteps, steps: list[Facts], undoing: Undoing) -> UndoReport:
-        oldest = steps[-1]
-        changes = undoing.changes[:MAX_SHOWN_CHANGES]
-        views = [
-            ChangeView(path=listing.shown(change.path), kind=change.kind, undoable=listing.is_undoable(store, change))
-            for change in changes
-        ]
-        diff = ""
-        if request.dry_run or request.only_if:
-            diff = listing.diff(store, changes, MAX_DIFF_CHARS)
-            if request.masked:
-                diff = mask(diff)
-        edit = None
-        file = next((change for change in changes if not _is_of_folder(change)), None)
-        if file:
-            edit = self._edit_view(oldest, Change(file.path, file.new, file.old))
-        return UndoReport(
-            call_id=oldest.call_id,
-            step_count=len(steps),
-            changes=views,
-            change_count=len(undoing.changes),
-            conflicts=_bounded(undoing.conflicts),
-            left=_bounded(undoing.left),
-            diff=diff,
-            plan_digest=hashlib.sha256(repr(undoing.changes).encode()).hexdigest(),
-            edit=edit,
-        )
-
-    def _carry_out(self, store: Store, request: UndoSteps, step: Step) -> tuple[Undoing, UndoReport]:
+    def _carry_out(self, store: Store, request: UndoSteps, step: Step) -> tuple[UndoPlan, UndoReport]:
         """Plans the undo again, stores it, and only then writes. So a crash leaves a step that can be undone."""
-        undoing, report = self._plan(store, request, step)
-        if not _may_go_on(request, report):
-            return undoing, report
         facts = step.facts
-        step.paths = frozenset(change.path for change in undoing.changes)
+        plan, report = self._plan(store, request, facts.number)
+        if not _may_go_on(request, report):
+            return plan, report
+        step.paths = frozenset(change.path for change in plan.files.changes)
         step.is_stale = True
-        max_file_bytes = self._timeline.keeper.max_file_bytes
-        undo_records.carry_out(store, self._timeline.workspace, facts, undoing, max_file_bytes)
-        return undoing, report.model_copy(update={"undo_id": facts.call_id})
+        workspace = self._timeline.workspace
+        with git_restoring.undone(store, workspace, facts, plan.git) if plan.git_change else nullcontext():
+            undo_records.carry_out(store, workspace, facts, plan.files, self._timeline.keeper.max_file_bytes)
+        if plan.takes_git:
+            git_changes.mark_undone(store, plan.git.steps, facts.call_id)
+        return plan, report.model_copy(update={"undo_id": facts.call_id})
 
     def _announce(self, undoing: Undoing, report: UndoReport, by: str) -> None:
         """Tells the log, the agents whose steps were undone, and the audit trail."""
         named = [change.path for change in report.changes[:NAMED_TO_AGENT]]
         total = report.change_count
-        paths = _listed(named, total)
+        paths = _listed(named, total) or "git's HEAD and index"
         log.info("%s undone by %s: %s", report.call_id, by, paths)
 
         what = report.call_id
@@ -222,7 +172,12 @@ class HistoryRequests:
 
         def note(client: Client) -> str:
             put_back = _listed([client.from_start_folder(path) for path in named], total)
-            return f"The person undid {what}, which put back: {put_back}. Read those again before you rely on them."
+            text = f"The person undid {what}."
+            if put_back:
+                text = f"The person undid {what}, which put back: {put_back}. Read those again before you rely on them."
+            if lines := _git_lines(report):
+                text += f" In git, the undo was to {visible('; '.join(lines))}."
+            return text
 
         self._steps.tell(note, [facts.client_id for facts in undoing.steps if facts.client_id])
 
@@ -239,12 +194,6 @@ class HistoryRequests:
         with suppress(OSError):
             self._audit.write("undone", about, or_later=True)
 
-    def _edit_view(self, facts: Facts, change: Change) -> EditView:
-        path = listing.shown(os.path.join(self._timeline.workspace, change.path))
-        return EditView(
-            call_id=facts.call_id, client=facts.client, path=path, at=iso_time(facts.started_at), created=not change.old
-        )
-
 
 def _listed(paths: list[str], total: int) -> str:
     text = ", ".join(shorten(visible(path), 200) for path in paths)
@@ -253,13 +202,19 @@ def _listed(paths: list[str], total: int) -> str:
 
 
 def _may_go_on(request: UndoSteps, report: UndoReport) -> bool:
-    return bool(report.changes) and not report.conflicts and request.only_if in (None, report.plan_digest)
+    return report.is_possible and not report.other_agents and request.only_if in (None, report.plan_digest)
 
 
-def _find(store: Store, call_id: str) -> Facts:
-    if facts := store.step(call_id):
-        return facts
-    raise Refusal(f"No step {shorten(call_id, 80)} is kept. `shellgate steps` shows those that are.")
+def _subject(request: UndoSteps, report: UndoReport) -> str:
+    """The command of the undo's own step."""
+    if request.since:
+        return " ".join(["undo --since", report.call_id, *(f"--agent {name}" for name in request.agents)])
+    later = report.step_count - 1
+    return f"undo {report.call_id} and {count(later, 'later step')}" if later else f"undo {report.call_id}"
+
+
+def _git_lines(report: UndoReport) -> list[str]:
+    return report.git.lines if report.git and report.git.is_taken else []
 
 
 def _edits_in(store: Store) -> Iterator[tuple[Facts, Row]]:
@@ -269,30 +224,12 @@ def _edits_in(store: Store) -> Iterator[tuple[Facts, Row]]:
             yield facts, row
 
 
-def _is_of_folder(change: Change) -> bool:
-    state = change.old or change.new
-    return bool(state and state.is_folder)
-
-
 def _file_of(store: Store, edit: Facts) -> Row | None:
     rows = store.rows("step = ? AND undone_by IS NULL", edit.number)
     return next((row for row in rows if row.change.new and row.change.new.is_file), None)
 
 
-def _bounded(sentences: list[str]) -> list[str]:
-    """At most MAX_SENTENCES of them. The last two always stay, since they are about the steps as a whole."""
-    if len(sentences) <= MAX_SENTENCES:
-        return sentences
-    first = sentences[: MAX_SENTENCES - 3]
-    last = sentences[-2:]
-    left_out = len(sentences) - len(first) - len(last)
-    return [*first, f"There are {left_out:,} more.", *last]
-
-
 def _view(store: Store, facts: Facts, summary: Summary) -> StepView:
-    undone = store.db.execute(
-        "SELECT undone_by FROM changes WHERE step = ? AND undone_by NOT NULL", (facts.number,)
-    ).fetchone()
     return StepView(
         call_id=facts.call_id,
         client=facts.client,
@@ -310,5 +247,6 @@ def _view(store: Store, facts: Facts, summary: Summary) -> StepView:
         change_count=summary.total,
         not_covered=facts.not_covered or None,
         head=dict(zip(("from", "to"), facts.head_move, strict=True)) if facts.head_move else None,
-        undone_by=undone and undone[0],
+        changed_git=bool(facts.head_move or git_changes.marks_of(store, facts.number)),
+        undone_by=undo_scope.undone_by(store, facts),
     )

@@ -42,7 +42,7 @@ _EXAMPLES = {
     "grants": ("grants revoke grant-52be10",),
     "steps": ("steps --failed", "steps --path .env --since 2h"),
     "show": ("show call-1f3a9c-7",),
-    "undo": ("undo call-1f3a9c-7", "undo --since call-1f3a9c-7 --dry-run", "undo src/app.py", "undo --list"),
+    "undo": ("undo", "undo call-1f3a9c-7 src/app.py", "undo --since call-1f3a9c-7 --dry-run", "undo --list"),
     "logs": ("logs --level warn --since 2h", "logs -f"),
     "audit": ("audit --event approved --since 3d", "audit --call call-1f3a9c-7 --json"),
 }

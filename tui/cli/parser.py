@@ -202,11 +202,18 @@ def _history(add: _Add) -> None:
     show.add_argument("--since", action="store_true", help="the diff of it and all after it")
     undo = add("undo", "edits:undo", "Take a step back. On a conflict nothing changes.")
     undo.add_argument(
-        "edit", metavar="ID|FILE", nargs="?", help="a step, or a file's last change; default: the newest edit"
+        "edit",
+        metavar="ID|FILE",
+        nargs="?",
+        help="a step, or a file's last change; default: the newest step that changed something",
     )
+    undo.add_argument("paths", metavar="PATH", nargs="*", help="only these files or folders of the step")
     undo.add_argument("--since", metavar="ID", help="that step and all after it")
+    whose = undo.add_mutually_exclusive_group()
+    whose.add_argument("--agent", metavar="NAME", action="append", default=[], help="only this agent's steps")
+    whose.add_argument("--everyone", action="store_true", help="with --since: other agents' steps too")
     undo.add_argument("--dry-run", action="store_true", help="show what would happen")
-    undo.add_argument("--during", action="store_true", help="also what only changed during the steps")
+    undo.add_argument("--during", action="store_true", help="also the paths that may be your own work")
     undo.add_argument("--list", action="store_true", help="only list the file tools' edits")
 
 

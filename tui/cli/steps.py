@@ -30,12 +30,9 @@ def steps(arguments: Namespace) -> None:
         print(json.dumps([step.model_dump() for step in found]))
         return
     for step in found:
-        changed = (
-            f"  ({count(step.change_count, 'change')}{', undone' * bool(step.undone_by)})" if step.change_count else ""
-        )
         who = step.agent or step.client
         command = shorten(visible(step.command), LISTED_COMMAND_CHARS)
-        print(visible(f"{step.call_id}  {step.started_at[:19]}Z  {who}  {_ending(step)}  {command}{changed}"))
+        print(visible(f"{step.call_id}  {step.started_at[:19]}Z  {who}  {_ending(step)}  {command}{_changed(step)}"))
     print("`shellgate show ID` has a step's output and diff." if found else "No such step is kept.")
 
 
@@ -50,6 +47,8 @@ def show(arguments: Namespace) -> None:
     lines.append(f"{step.started_at}, {_ending(step)}, allowed by {step.decided_by or 'nobody known'}")
     if step.head:
         lines.append(f"HEAD moved from {step.head['from']} to {step.head['to']}.")
+    elif step.changed_git:
+        lines.append("It changed what is staged in git.")
     if step.not_covered:
         lines.append(f"Its changes are not covered in full, since {step.not_covered}.")
     if step.undone_by:
@@ -68,6 +67,15 @@ def resolved(path: str) -> str:
     """But for its last part, which may be a link itself."""
     folder, name = os.path.split(os.path.abspath(path))
     return os.path.join(os.path.realpath(folder), name)
+
+
+def _changed(step: StepView) -> str:
+    remarks = [count(step.change_count, "change")] if step.change_count else []
+    if step.changed_git:
+        remarks.append("git")
+    if step.undone_by:
+        remarks.append("undone")
+    return f"  ({', '.join(remarks)})" if remarks else ""
 
 
 def _ending(step: StepView) -> str:

@@ -15,8 +15,8 @@ from .hub import Hub
 from .link import Link
 from .shell_app import ShellApp
 from .stage import Stage
-from .timeline import UndoPreview
 from .typing_guard import TypingGuard
+from .undo_preview import UndoPreview
 
 MAX_COPIED_CHARS = 70_000  # about what terminals take through OSC 52
 

@@ -11,8 +11,6 @@ from textual.screen import Screen
 from textual.widget import Widget
 
 from ...core.control.events import AgentsHere, Cards, Event, Frame, InterruptedList, LogLines, Notices, Released, Shells
-from ...core.control.replies import EditList
-from ...core.control.requests import GetEdits
 from ...core.errors import Refusal
 from ...core.places import Places
 from ..asking import start_daemon
@@ -27,12 +25,13 @@ from .interrupted_pane import InterruptedPane
 from .keymap import Key
 from .link import Link
 from .log_pane import LogPane
-from .menus import ServersDialog, help_dialog, palette_dialog, undo_dialog, workspaces_dialog
+from .menus import ServersDialog, help_dialog, palette_dialog, workspaces_dialog
 from .part import Part
 from .shells_pane import ShellsPane
 from .stage import Stage, is_running
-from .timeline import Timeline, offer_undo
+from .timeline import Timeline
 from .typing_guard import Deed
+from .undo_preview import offer_undo
 from .widgets import Document
 
 
@@ -276,13 +275,7 @@ class Board(Screen[None], inherit_bindings=False):
         self.app.push_screen(Timeline(self.shells))
 
     def action_undo(self) -> None:
-        def undo(call_id: str) -> None:
-            offer_undo(self.shells, call_id)
-
-        def show(listed: EditList) -> None:
-            self.app.push_screen(undo_dialog(listed.edits, self.shells.workspace, undo))
-
-        self.shells.ask(GetEdits(), EditList, show)
+        offer_undo(self.shells)
 
     def action_start_daemon(self) -> None:
         places = Places(Path(self.shells.workspace), self.hub.places.home)

@@ -83,6 +83,14 @@ TIMELINE = (
     Key("pagedown ctrl+d", "timeline.page_down", "", "Scroll the step on", "", "timeline"),
     Key("pageup ctrl+u", "timeline.page_up", "", "Scroll the step back", "", "timeline"),
 )
+UNDO = (
+    Key("enter", "undo.confirm", "undo", "Take back what is marked", "", "undo"),
+    Key("space", "undo.mark", "mark", "Mark the path, or unmark it so that it stays", "", "undo"),
+    Key("asterisk", "undo.mark_all", "all/none", "Mark all that is surely the step's, or nothing", "", "undo"),
+    Key("d", "undo.during", "yours too", "Mark all that may be your own work, or unmark it", "", "undo"),
+    Key("pagedown ctrl+d", "undo.page_down", "scroll", "Scroll the diff on", "", "undo"),
+    Key("pageup ctrl+u", "undo.page_up", "", "Scroll the diff back", "", "undo"),
+)
 AGENTS = (
     Key("enter", "agents.go", "go there", "Go to the agent's card or shell, in its workspace", "", "agents"),
     Key("p", "agents.pause", "pause/resume", "Hold the agent's next calls, or let them go on", "", "agents"),
@@ -146,6 +154,7 @@ SECTIONS = {
     "Agents": AGENTS,
     "List of cards": CARDS,
     "Timeline": TIMELINE,
+    "Undo preview": UNDO,
     "Everywhere": (
         Key("T", "board.timeline", "timeline", "Open the timeline: each step's output and diff, and undo", "connected"),
         Key("S", "board.start_daemon", "start daemon", "Start the daemon", "disconnected"),
@@ -163,7 +172,7 @@ SECTIONS = {
         Key("end", "pane.end", "", "Go to the end"),
         Key("y", "board.copy", "", "Copy the selection, else the last output, the card's command or the log line"),
         Key("w", "board.workspaces", "workspace", "Switch to another workspace", "workspaces"),
-        Key("u", "board.undo", "", "List the file tools' edits, and undo one", "connected"),
+        Key("u", "board.undo", "", "Show what undoing the newest change would do", "connected"),
         Key("m", "board.servers", "", "Show the mounted servers, with their state and errors"),
         Key("t", "board.theme", "", "Switch between the dark and the light theme"),
         Key("escape", "board.back", "", "Get out: of a search, scrollback, filter, zoom, pane, picked shell or notice"),

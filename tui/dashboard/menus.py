@@ -1,14 +1,14 @@
-"""The dialogs that belong to no pane: the help, the palette, the workspaces, the servers and the edits."""
+"""The dialogs that belong to no pane: the help, the palette, the workspaces and the servers."""
 
 from collections.abc import Callable, Sequence
 
 from textual.content import Content
 
-from ...core.control.items import EditView, ServerView
+from ...core.control.items import ServerView
 from ...core.wording.text import count
 from . import keymap
 from .dialogs import Choice, Finder, Picker, Reader
-from .formats import MUTED, clock, folder, plain
+from .formats import MUTED, folder, plain
 from .hub import Hub
 from .keymap import Key
 from .link import Link
@@ -42,25 +42,6 @@ class ServersDialog(Reader):
 
     def update(self, servers: Sequence[ServerView]) -> None:
         self.document.show(_server_lines(servers))
-
-
-def undo_dialog(edits: Sequence[EditView], workspace: str, on_pick: Callable[[str], object]) -> Picker[str]:
-    def choice(edit: EditView) -> Choice[str]:
-        name = short_path(edit.path, workspace)
-        line = Content.assemble(
-            (f"{clock(edit.at)}  {'made' if edit.created else 'edited':6}  ", MUTED),
-            plain(name, "bold"),
-            plain(f"  by {edit.client}", MUTED),
-        )
-        effect = f"Removes {name}." if edit.created else f"Puts {name} back as it was before this edit."
-        return Choice(edit.call_id, [line], [plain(effect)])
-
-    intro = [] if edits else [plain("No edit is kept. What write_file and apply_diff change shows here.", MUTED)]
-    return Picker("Undo an edit", list(map(choice, edits)), "undo", on_pick, intro)
-
-
-def short_path(path: str, workspace: str) -> str:
-    return path.removeprefix(f"{workspace}/")
 
 
 def _server_lines(servers: Sequence[ServerView]) -> list[Content]:

@@ -1,35 +1,36 @@
-"""A step, and what undoing it would do, as lines of text."""
+"""A step as lines of text."""
 
 from textual.content import Content
 
 from ...core.control.items import ChangeView, StepView
-from ...core.control.replies import StepDetail, UndoReport
+from ...core.control.replies import StepDetail
 from ...core.policy.verdict import REVERSIBLE
-from ...core.wording.text import count
 from .cards import command_lines, diff_lines
 from .formats import MUTED, clock, ending, in_folder, plain, plain_lines, spread, took
 
 MAX_OUTPUT_LINES = 2000
 MAX_CHANGE_LINES = 200
-_SIGNS = {"created": ("+", "$text-success"), "modified": ("~", "$text-warning"), "deleted": ("-", "$text-error")}
-_WOULD = {"created": "bring back", "modified": "put back", "deleted": "remove"}
+SIGNS = {"created": ("+", "$text-success"), "modified": ("~", "$text-warning"), "deleted": ("-", "$text-error")}
 
 
 def row(step: StepView, width: int) -> list[Content]:
     """Two lines, for the list."""
     files = Content(" ").join(
         Content.styled(f"{sign}{number}", style)
-        for kind, (sign, style) in _SIGNS.items()
+        for kind, (sign, style) in SIGNS.items()
         if (number := sum(change.kind == kind for change in step.changes))
     )
     if step.change_count > len(step.changes):
         files = Content.styled(f"{step.change_count:,} paths", "$text-warning")
     if any(change.during for change in step.changes):
         files = Content.styled(f"{files.plain} during it", MUTED)
+    if step.changed_git:
+        files = Content.assemble(files, " " if files else "", ("git", "$text-accent"))
     if step.undone_by or step.not_covered:
         files = Content.styled("undone" if step.undone_by else "not covered", MUTED)
     who = (step.agent or step.client) + " · not asked" * (step.decided_by == REVERSIBLE)
-    command = plain(step.command[: width * 2], "strike" if step.undone_by else "bold" if step.change_count else "")
+    weight = "bold" if step.change_count or step.changed_git else ""
+    command = plain(step.command[: width * 2], "strike" if step.undone_by else weight)
     return [
         spread(command, files, width),
         spread(
@@ -53,33 +54,24 @@ def detail_lines(detail: StepDetail, workspace: str, *, since: bool) -> list[Con
         )
     )
     if since:
-        return [*lines, *_titled("All changes from this step on", _diff(detail.diff) or [plain("None.", MUTED)])]
+        return [
+            *lines,
+            *_titled("All changes from this step on", diff_as_lines(detail.diff) or [plain("None.", MUTED)]),
+        ]
     if step.head:
         lines.append(plain(f"HEAD moved from {step.head['from']} to {step.head['to']}", "$text-accent"))
+    elif step.changed_git:
+        lines.append(plain("It changed what is staged in git.", "$text-accent"))
     if step.not_covered:
         lines.append(plain(f"! Not covered in full, since {step.not_covered}.", "$text-warning"))
     remarkable = [change for change in step.changes if change.during or not change.undoable]
     output = plain_lines(detail.output)[-MAX_OUTPUT_LINES:] if detail.output else []
-    changes = [*map(_change_line, remarkable[:MAX_CHANGE_LINES]), *_diff(detail.diff)]
+    changes = [*map(_change_line, remarkable[:MAX_CHANGE_LINES]), *diff_as_lines(detail.diff)]
     parts = _titled("Changes", changes), _titled("Output", output)
     return [*lines, *parts[1], *parts[0]] if step.exit_code else [*lines, *parts[0], *parts[1]]
 
 
-def undo_lines(report: UndoReport) -> list[Content]:
-    lines = [plain(f"× {conflict}", "$text-error") for conflict in report.conflicts]
-    if report.conflicts:
-        return [*lines, plain("So nothing would be changed.")]
-    for change in report.changes[:MAX_CHANGE_LINES]:
-        lines.append(
-            Content.assemble((f"{_WOULD[change.kind]:11}", _SIGNS[change.kind][1]), plain(change.path, "bold"))
-        )
-    if (more := report.change_count - len(lines)) > 0:
-        lines.append(plain(f"and {count(more, 'more path')}"))
-    lines = lines or [plain("There is nothing to take back.")]
-    return [*lines, *(plain(f"· {line}", MUTED) for line in report.left), *_titled("What changes", _diff(report.diff))]
-
-
-def _diff(diff: str) -> list[Content]:
+def diff_as_lines(diff: str) -> list[Content]:
     lines = diff_lines(diff) if diff else []
     return [plain(line.plain.removeprefix("=== "), "bold") if line.plain.startswith("=== ") else line for line in lines]
 

@@ -1,6 +1,6 @@
 """The timeline: every step with its output and its diff, and taking steps back."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from textual import events
 from textual.app import ComposeResult
@@ -8,14 +8,15 @@ from textual.containers import Horizontal
 from textual.content import Content
 
 from ...core.control.items import StepView
-from ...core.control.replies import StepDetail, StepList, UndoReport
-from ...core.control.requests import GetStep, GetSteps, UndoSteps
+from ...core.control.replies import StepDetail, StepList
+from ...core.control.requests import GetStep, GetSteps
 from ...core.wording.text import count
 from . import keymap, step_lines
-from .dialogs import Dialog, Prompt
-from .formats import hints, plain
+from .dialogs import Prompt
+from .formats import plain
 from .full_screen import FullScreen, MainList
 from .part import Part
+from .undo_preview import offer_undo
 from .widgets import Document
 
 MAX_STEPS = 500  # the newest that fit the filters; `shellgate steps` has the rest
@@ -132,48 +133,3 @@ class Timeline(FullScreen):
         elif wanted != before:
             self.detail.action_home()
             self._part.ask(GetStep(call_id=wanted[0].call_id, since=self._since), StepDetail, show)
-
-
-class UndoPreview(Dialog):
-    def __init__(self, report: UndoReport, carry_out: Callable[[], None], widen: Callable[[], None] | None) -> None:
-        self._carry_out = carry_out if report.changes and not report.conflicts else None
-        self._widen = widen if any("--during" in line for line in report.left) else None
-        keys = [("enter", "undo")] * bool(self._carry_out) + [("d", "also what changed during it")] * bool(self._widen)
-        title = f"Undo {count(report.step_count, 'step')}?" if report.step_count > 1 else "Undo this step?"
-        super().__init__(
-            title, hints(*keys, ("↑↓", "scroll"), ("esc", "back")), (), Document(step_lines.undo_lines(report), 2)
-        )
-
-    def is_confirmed_by(self, event: events.Key) -> bool:
-        return event.key == "enter"
-
-    def press(self, event: events.Key) -> bool:
-        if not (action := {"enter": self._carry_out, "d": self._widen}.get(event.key)):
-            return super().press(event)
-        self.dismiss()
-        action()
-        return True
-
-
-def offer_undo(
-    part: Part, call_id: str, *, since: bool = False, during: bool = False, then: Callable[[], None] = lambda: None
-) -> None:
-    """Shows what it would do, and does it only on enter."""
-    request = UndoSteps(call_id=call_id, since=since, during=during, masked=False, by="dashboard")
-
-    def done(report: UndoReport) -> None:
-        if report.undo_id:
-            names = report.changes[0].path if report.change_count == 1 else count(report.change_count, "path")
-            part.notify(plain(f"Undone: {names}. The undo is a step too.").plain, markup=False)
-            then()
-        else:  # something has changed since it was shown
-            show(report)
-
-    def show(report: UndoReport) -> None:
-        def widen() -> None:
-            offer_undo(part, call_id, since=since, during=True, then=then)
-
-        shown = request.model_copy(update={"only_if": report.plan_digest})
-        part.app.push_screen(UndoPreview(report, lambda: part.ask(shown, UndoReport, done), None if during else widen))
-
-    part.ask(request.model_copy(update={"dry_run": True}), UndoReport, show)

@@ -111,13 +111,13 @@ def test_a_server_does_not_keep_other_steps_from_being_undone(gate, agent):
     assert [(gate.workspace / name).exists() for name in (".env", "mine")] == [True, True]
 
 
-def test_a_move_of_head_is_recorded_and_left(gate, agent):
+def test_a_move_of_head_is_recorded(gate, agent):
     commit = "git -c user.name=a -c user.email=a@b commit -qm one"
     assert kinds(agent.run("git init -qb main")) == {}
     result = agent.run(f"echo b > b; git add b; {commit}")
     head = subprocess.check_output(["git", "rev-parse", "HEAD"], cwd=gate.workspace, text=True)
     assert result["head"] == {"from": "main", "to": f"main {head[:12]}"}
-    assert "HEAD moved" in gate.cli("undo", result["callId"]).stdout
+    assert "HEAD moved" in gate.cli("show", result["callId"]).stdout
 
 
 def test_a_flood_of_events_gives_a_true_count_and_a_bounded_list(gate, agent):

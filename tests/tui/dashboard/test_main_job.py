@@ -83,8 +83,6 @@ def test_a_person_reads_a_diff_approves_it_and_undoes_it(gate, terminal):
     for content, said, left in (("mine\n", "has changed", "mine\n"), ("new\n", "Undo this step?", "old\n")):
         notes.write_text(content)
         screen.press("u")
-        screen.see("Puts notes.txt back")
-        screen.press("Enter")
         screen.see(said)
         screen.press("Escape" if content == left else "Enter")
         until(lambda: "Undo this step?" not in screen.screen() and notes.read_text() == left)  # noqa: B023
