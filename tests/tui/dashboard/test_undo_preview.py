@@ -15,8 +15,9 @@ def agent(gate):
 
 @pytest.fixture
 def screen(agent, terminal):
+    agent.run("true")
     screen = terminal(size=(80, 24))
-    screen.see("1 agent")
+    screen.see("shell-1")
     return screen
 
 
@@ -72,7 +73,7 @@ def test_a_rewind_asks_whose_steps(gate, agent, screen):
     agent.run("touch a")
     gate.agent("bob").run("touch b")
     screen.press("T")
-    screen.see("touch b")
+    screen.see("Timeline", "touch b")
     screen.press("Up", "U")
     screen.see("Only those of ann", "also those of bob")
     screen.press("Enter")
