@@ -37,7 +37,7 @@ class Step:
 def lay(store: Store, observed: Observed, steps: list[Step]) -> None:
     """In the keeper's thread. What an edit is known to change is no command's doing."""
     change = observed.change
-    owners = [step for step in steps if not step.facts.is_command and step.claims(change)]
+    owners = [step for step in steps if not step.facts.is_command and _is_its_doing(store, observed, step)]
     if not any(step.stores_itself for step in owners):  # a client's own edit may never have been made
         began = min((step.facts.number for step in owners), default=0)
         owners += (step for step in steps if step.facts.is_command and step.facts.number > began)
@@ -52,3 +52,12 @@ def lay(store: Store, observed: Observed, steps: list[Step]) -> None:
             is_new_folder = is_born and bool(change.new and change.new.is_folder)
             store.add_change(step.facts.number, change, numbers, observed.inodes, is_born=is_new_folder)
             step.is_stale = step.is_stored = True
+
+
+def _is_its_doing(store: Store, observed: Observed, edit: Step) -> bool:
+    """An edit that writes into a file reaches that file's other names too."""
+    if edit.claims(observed.change):
+        return True
+    before, after = observed.inodes
+    is_written_into = bool(before) and before == after
+    return is_written_into and not edit.paths.isdisjoint(store.names_of(after))
