@@ -26,6 +26,9 @@ SECURE_SECONDS = 3.0
 MAX_FILES = 100_000
 MAX_UNKEPT = 1000
 FULL = "the history is full (history.maxMb)"
+TOO_LARGE = "it is larger than the history's room (history.maxMb)"
+TOO_LARGE_NOW = "it is larger than the room that the history has left (history.maxMb)"
+FULL_SHARE = 0.75  # of the limit, from which the history is called full
 TOO_MANY = "there is too much to keep in a moment"
 _NOT_ON_A_DISK = (b"/proc", b"/sys")
 
@@ -37,7 +40,7 @@ class Found(NamedTuple):
 
 
 class Search:
-    """Finds what is at doomed paths, but for caches. It changes nothing."""
+    """Finds what is at doomed paths, but for caches and build output. It changes nothing."""
 
     def __init__(self, workspace: bytes, valuables: caches.Valuables, deadline: float) -> None:
         self.found: dict[bytes, Found] = {}
@@ -62,7 +65,7 @@ class Search:
             self.found[top] = Found(top, None, is_overwritten=False)
             return
         spared = os.path.join(top, b".git") if doomed.spares_git else b""
-        waiting = [(top, self._is_in_cache(top))]
+        waiting = [(top, False)]
         while waiting:
             if time.monotonic() > self._deadline or len(self.found) > MAX_FILES:
                 self.unkept.append(Unkept(doomed.path, 0, TOO_MANY))
@@ -82,7 +85,9 @@ class Search:
         is_folder = stat.S_ISDIR(found.st_mode)
         if is_in_cache:
             is_in_cache = not self._valuables.is_one(path, found.st_ino)
-        elif is_folder and path != self._workspace:
+        elif is_within(path, self._workspace):
+            is_in_cache = caches.is_cache_or_build_output(path, self._workspace, self._valuables)
+        elif is_folder:
             is_in_cache = caches.is_cache(path)
         if not is_in_cache or self._valuables.is_tracked(path):
             self._note(path, found, is_overwritten)
@@ -116,19 +121,6 @@ class Search:
     def _note(self, path: bytes, found: os.stat_result, is_overwritten: bool) -> None:
         if is_overwritten or path not in self.found:
             self.found[path] = Found(path, found, is_overwritten)
-
-    def _is_in_cache(self, path: bytes) -> bool:
-        """By the folders above it. Outside the workspace they do not count: a project may live in `~/.cache`."""
-        is_in_cache = False
-        if is_within(path, self._workspace) and caches.may_be_in_cache(path):
-            folder = self._workspace
-            for name in os.path.relpath(path, self._workspace).split(b"/")[:-1]:
-                folder = os.path.join(folder, name)
-                if is_in_cache:
-                    is_in_cache = not self._valuables.is_one(folder, os.lstat(folder).st_ino)
-                else:
-                    is_in_cache = caches.is_cache(folder)
-        return is_in_cache
 
 
 class Securing:
@@ -198,7 +190,7 @@ class Securing:
         assert found.stat
         size = found.stat.st_size
         if not self._keeper.find_room(self._store, size, beside_bytes=self._kept_bytes):
-            raise NotKeptError(FULL)
+            raise NotKeptError(self._why_no_room(size))
         if content is None:
             may_link = not found.is_overwritten
             self._store.big_files.keep(found.path, state.digest, found.stat, may_link=may_link, deadline=self._deadline)
@@ -206,6 +198,11 @@ class Securing:
             self._store.keep(state.digest, content, is_data=room.is_data(found.path, content))
             self._store.commit_if_large()
         self._kept_bytes += size
+
+    def _why_no_room(self, size: int) -> str:
+        if size > self._store.max_bytes:
+            return TOO_LARGE
+        return FULL if self._store.used_bytes >= self._store.max_bytes * FULL_SHARE else TOO_LARGE_NOW
 
     def _write_down(self, step: Step, path: bytes, state: State | None, inode: int) -> None:
         is_followed = False

@@ -6,6 +6,7 @@ A row that is held back holds back the older rows of its path too, and the other
 import os
 import re
 from collections import defaultdict
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -53,6 +54,8 @@ class Selection:
         for row in rows:
             self._by_step[row.step].append(row)
         self._all_moves = [move for own in self._by_step.values() for move in moves_in(own)]
+        self._written_moves = [move for number in self._steps for move in self._moved_and_written(number)]
+        self._all_moves += self._written_moves
         self._arrivals = {move.arrival.id for move in self._all_moves}
         self._origins = {move.origin.id for move in self._all_moves}
         self._unnamed = {facts.number: doubts.unnamed_paths(facts, self._by_step[facts.number]) for facts in steps}
@@ -63,6 +66,7 @@ class Selection:
         self._held: set[bytes] = set()
         self._doubtful: dict[bytes, Doubtful] = {}
         self.left: dict[bytes, str] = {}
+        self.lacking: dict[bytes, str] = {}  # what was asked for and cannot go back, so that nothing may
 
         undos = {None, *(facts.call_id for facts in steps)}  # the other rows have been taken back already
         self.rows = self._select([row for row in rows if row.undone_by in undos], {row.change.path for row in rows})
@@ -71,6 +75,10 @@ class Selection:
         for move in self._all_moves:
             if self.takes(move.arrival):
                 self.moves[move.arrival.step].append(move)
+        for move in self._written_moves:
+            if self.takes(move.arrival):
+                origin = move.origin.change.path
+                self.left[origin] = f"{shown(origin)} moves back with what the step wrote into it, as it {_TOO_BIG}."
         self._born = {row.change.path: row.step for row in self.rows if row.is_born and row.id not in self._arrivals}
         self._may_have_moved_in = {number for number in {*self._born.values()} if self._may_move_unseen(number)}
 
@@ -92,6 +100,26 @@ class Selection:
         number = self._born.get(folder)
         return None if number is None or number in self._may_have_moved_in else self._steps[number]
 
+    def _moved_and_written(self, number: int) -> Iterator[Moved]:
+        """Big files that are not kept. Their digests differ, so only a birth before the step proves the move."""
+        rows = self._by_step[number]
+        ends = {row.id for move in self._all_moves for row in move}
+        gone = {
+            row.old_inode: row
+            for row in rows
+            if row.id not in ends and row.old_inode != row.new_inode and listing.is_lost(self._store, row.change)
+        }
+        for row in rows:
+            path, _, new = row.change
+            if row.id in ends or row.new_inode not in gone or not (new and new.is_unread):
+                continue
+            on_disk = os.path.join(self._root, path)
+            with suppress(OSError):
+                found = os.lstat(on_disk)
+                is_same_file = states.inode_of(on_disk, found) == row.new_inode != row.old_inode
+                if is_same_file and births.is_older(on_disk, found, self._steps[number].started_at):
+                    yield Moved(gone.pop(row.new_inode), row)
+
     def _select(self, rows: list[Row], changed: set[bytes]) -> list[Row]:
         """The newest first."""
         self._check_choice(changed)
@@ -106,7 +134,9 @@ class Selection:
             if path in self._held or not (is_within(path, only) or row.id in needed):
                 continue
             if why := self._why_left(row):
-                self.left[path] = f"{shown(path)} {why}"
+                is_asked_for = is_within(path, during) or not self._why_doubtful(row)
+                sentences = self.lacking if is_asked_for else self.left
+                sentences[path] = f"{shown(path)} {why}"
                 self._held.add(path)
                 continue
             if why := self._why_doubtful(row):
@@ -117,7 +147,8 @@ class Selection:
                     self._held.add(path)
                     continue
             if row.id in self.lost:
-                self.left[path] = f"What {shown(path)} held before {_TOO_BIG}, so it does not come back."
+                sentences = self.left if path in self._choice.only else self.lacking
+                sentences[path] = f"What {shown(path)} held before {_TOO_BIG}, so it does not come back."
             taken.append(row)
         return self._without_half_moves(taken, {row.id for row in rows})
 

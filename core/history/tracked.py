@@ -1,4 +1,4 @@
-"""Which paths git tracks. git is asked once for each state of a repository's index."""
+"""Which paths git tracks or ignores. For the former, git is asked once for each state of a repository's index."""
 
 import os
 import time
@@ -40,6 +40,20 @@ def index_stamp(folder: bytes) -> IndexStamp | None:
     """What changes whenever git may have begun to track something in this folder."""
     root = _work_tree_of(folder)
     return _stamp_in(root) if root else None
+
+
+def ignored_in(folder: bytes) -> frozenset[bytes]:
+    """The absolute paths that git ignores there. A folder stands for all in it. Empty if git does not say."""
+    root = _work_tree_of(folder)
+    if not root or root == folder:  # a repository of its own is somebody's work
+        return frozenset()
+    words = ("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory", "--")
+    wanted = ":(literal)" + os.fsdecode(os.path.relpath(folder, root))
+    try:
+        listed = Repository(os.fsdecode(root), os.environ, time.monotonic() + GIT_SECONDS).entries(*words, wanted)
+    except NoAnswerError:
+        return frozenset()
+    return frozenset(os.path.join(root, os.fsencode(name).rstrip(b"/")) for name in listed)
 
 
 def _work_tree_of(folder: bytes) -> bytes | None:

@@ -35,7 +35,8 @@ class Undoing:
     rows: list[Row] = field(default_factory=list)  # that it takes back
     doubtful: list[Doubtful] = field(default_factory=list)  # what may be the person's, whether it is included or not
     conflicts: list[str] = field(default_factory=list)
-    left: list[str] = field(default_factory=list)  # sentences on what it cannot bring back
+    lacking: list[str] = field(default_factory=list)  # those of the conflicts that say what cannot come back
+    left: list[str] = field(default_factory=list)  # sentences on what stays although it goes ahead
     actions: list[Action] = field(default_factory=list)  # that make the changes, in their order
     to_keep: dict[bytes, bytes] = field(default_factory=dict)  # digests of the big files that it removes, by path
     inodes: dict[bytes, tuple[int, int]] = field(default_factory=dict)  # before and after, of the ends of its moves
@@ -71,6 +72,10 @@ class Planner:
         self._check_databases(selection, undoing)
         undoing.conflicts = [*(self._conflicts | self._overlay.unreadable).values()]
         undoing.conflicts = undoing.conflicts or [*self._writers(undoing)]
+        undoing.lacking = [*selection.lacking.values()]
+        if undoing.lacking and undoing.changes:
+            undoing.lacking.append(_how_to_take_the_rest(steps))
+        undoing.conflicts += undoing.lacking
         undoing.left = [*self._left.values(), *self._other_names(undoing), *_beyond_files(steps)]
         return undoing
 
@@ -250,6 +255,11 @@ class Planner:
         for paths in names.values():
             if self._overlay.found[paths[0]].st_nlink > len(paths):
                 yield f"{shown(paths[0])} is a hard link. Its other names keep what they hold now."
+
+
+def _how_to_take_the_rest(steps: list[Facts]) -> str:
+    since = "--since " if len(steps) > 1 else ""
+    return f"An undo is whole or nothing. `shellgate undo {since}{steps[-1].call_id} PATH...` takes back the rest."
 
 
 def _beyond_files(steps: list[Facts]) -> list[str]:

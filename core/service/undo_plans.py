@@ -144,7 +144,7 @@ class UndoPlanner:
 
     def _is_dealt_with(self, facts: Facts, plan: UndoPlan) -> bool:
         """An earlier undo has taken back all of it that can go back without a choice."""
-        if plan.files.changes or plan.files.conflicts or plan.git_change:
+        if plan.files.changes or plan.files.conflicts != plan.files.lacking or plan.git_change:
             return False
         if undo_scope.undone_by(self._store, facts):
             return True

@@ -134,7 +134,9 @@ def test_what_is_too_big_is_listed_and_not_undoable(gate, agent):
     ready(gate)
     result = agent.run(gate.past_the_policy("rm big .env"))
     assert {change["path"]: change["undoable"] for change in result["changes"]} == {"big": False, ".env": True}
-    assert "big is too big" in gate.cli("undo", result["callId"]).stdout
+    assert "big is too big" in gate.cli("undo", result["callId"]).stderr
+    assert not (gate.workspace / ".env").exists()
+    gate.json("undo", result["callId"], ".env")
     assert (gate.workspace / ".env").exists()
 
 

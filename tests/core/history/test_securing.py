@@ -147,7 +147,7 @@ def test_what_cannot_be_kept_is_listed(gate, history, monkeypatch):
     history.write({"folder/huge": os.urandom(3 << 20), "folder/small": b"1", "node_modules/a": b"1"})
     history.start(f"{SMALL_FILES}maxMb = 2\n")
     assert history.secure("folder", "missing", ">/dev/null") == [
-        (f"{gate.workspace}/folder/huge", 3 << 20, securing.FULL)
+        (f"{gate.workspace}/folder/huge", 3 << 20, securing.TOO_LARGE)
     ]
     monkeypatch.setattr(securing, "SECURE_SECONDS", 0)
     assert history.secure("folder", "missing") == [(f"{gate.workspace}/folder", 0, securing.TOO_MANY)]
@@ -170,6 +170,28 @@ def test_a_cache_is_not_kept_but_for_what_no_tool_brings_back(history):
         "node_modules/thesis/1": b"t",
         "venv/mine.py": b"no environment",
     }
+
+
+@pytest.mark.parametrize("ignored", ["dist/", "*.img"])
+def test_ignored_build_output_is_not_kept_but_for_what_no_tool_brings_back(gate, history, monkeypatch, ignored):
+    huge = bytes(3 << 20)
+    names = ["dist/app.img", "dist/a/b.img", "dist/tracked.img", "dist/disk/m.img", "mine.img", "../far.img", "out/x"]
+    history.write(dict.fromkeys(names, huge) | {".gitignore": ignored.encode()})
+    history.shell("git init -q; git add -f dist/tracked.img")
+    history.start(f"{SMALL_FILES}maxMb = 2\n")
+    assert history.secure(">dist/app.img", "dist/a") == []
+    history.run("mv mine.img dist")
+    history.run("mv ../far.img dist", named=["../far.img", "dist"])
+    monkeypatch.setattr(file_systems, "mounts", lambda: {bytes(gate.workspace / "dist/disk"): "ext4"})
+    unkept = {os.path.relpath(one.path, gate.workspace) for one in history.secure("dist", "out")}
+    assert unkept == {"dist/tracked.img", "dist/disk/m.img", "dist/mine.img", "dist/far.img", "out/x"}
+
+
+@pytest.mark.parametrize(("first", "why"), [(900_000, securing.TOO_LARGE_NOW), (1_600_000, securing.FULL)])
+def test_the_history_is_called_full_only_if_it_is(history, first, why):
+    history.write({"first": os.urandom(first), "second": os.urandom(1_700_000)})
+    history.start(f"{SMALL_FILES}maxMb = 2\n")
+    assert [one.why for one in history.secure("first", "second")] == [why]
 
 
 def test_a_mount_in_a_cache_is_kept(gate, history, monkeypatch):

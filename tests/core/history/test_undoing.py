@@ -183,8 +183,9 @@ def test_a_step_is_undone_only_once(gate, agent):
 def test_the_only_copy_of_what_was_moved_in_stays(gate, agent, tmp_path):
     (tmp_path / "thesis").write_text("mine")
     os.utime(tmp_path / "thesis", (0, 0))
-    done = gate.cli("undo", agent.run("mkdir in; mv ../thesis file in/")["callId"])
-    assert "in/thesis may have been moved here" in done.stdout
+    call_id = agent.run("mkdir in; mv ../thesis file in/")["callId"]
+    assert "in/thesis may have been moved here" in gate.cli("undo", call_id).stderr
+    gate.json("undo", call_id, "file")
     assert set(tree_of(gate.workspace)) == {"file", "in", "in/thesis"}
 
 

@@ -48,8 +48,39 @@ def test_an_archive_stays_if_its_source_cannot_come_back(gate):
     rows = b"a row\n" * TOO_BIG
     agent = start(gate, {"rows.log": rows}, NO_ROOM)
     report = undo(gate, agent.run("gzip rows.log"))
-    assert any("rows.log.gz may be the only copy of rows.log" in sentence for sentence in report.left)
+    assert any("rows.log.gz may be the only copy of rows.log" in sentence for sentence in report.conflicts)
     assert gzip.decompress((gate.workspace / "rows.log.gz").read_bytes()) == rows
+
+
+@pytest.mark.parametrize("command", ["echo x >> big", "rm big", "mv other big"])
+def test_nothing_goes_back_if_a_part_cannot(gate, command):
+    agent = start(gate, {"big": os.urandom(TOO_BIG), "a": b"a", "other": b"o"}, NO_ROOM)
+    call_id = agent.run(f"{command}; echo y > a")["callId"]
+    after = tree_of(gate.workspace)
+    refused = gate.cli("undo")
+    assert (refused.returncode, tree_of(gate.workspace)) == (1, after)
+    assert "too big" in refused.stderr and f"undo {call_id} PATH..." in refused.stderr
+    gate.json("undo", call_id, "a")
+    assert (gate.workspace / "a").read_text() == "a"
+
+
+def test_a_big_file_that_may_be_the_persons_does_not_stop_an_undo(gate):
+    agent = start(gate, {"big": os.urandom(BIG), "a": b"a"})
+    call = agent.begin("execute_command", command="echo x >> a; sleep 1.1")
+    until(lambda: "x" in (gate.workspace / "a").read_text())
+    with open(gate.workspace / "big", "a") as big:
+        big.write("mine")
+    gate.json("undo", agent.finish(call)["callId"])
+    assert (gate.workspace / "a").read_text() == "a"
+
+
+@pytest.mark.parametrize("command", ["mv d/m n; echo x >> n", "echo x >> d/m; mv d/m n", "mv d e; echo x >> e/m"])
+def test_a_big_file_that_was_moved_and_written_moves_back(gate, command):
+    content = os.urandom(BIG)
+    step = start(gate, {"d/m": content}).run(command)
+    report = undo(gate, step)
+    assert (os.listdir(gate.workspace), (gate.workspace / "d/m").read_bytes()) == (["d"], content + b"x\n")
+    assert "d/m moves back with what the step wrote" in report.left[0]
 
 
 @pytest.mark.parametrize("command", ["gzip big", "mv small big", "cp big copy", "chmod +x big", "mv big small"])
