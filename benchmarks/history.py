@@ -44,7 +44,7 @@ def _measure(rig, files, *, has_targets):
     def change():
         assert len(client.run(three_files())["changes"]) == 3
 
-    targets = (1.5, 4, 140) if has_targets else (None,) * 3
+    targets = (2, 4, 140) if has_targets else (None,) * 3
     ratio(f"{about}: echo hi", *medians(lambda: say_hi(client), spawn, rounds=10, batch=50), "spawn", targets[0])
     ratio(f"{about}: three files", *medians(change, spawn, rounds=10, batch=20), "spawn", targets[1])
     status = Path(f"/proc/{rig.daemon().pid}/status").read_text()
