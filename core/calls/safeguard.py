@@ -44,8 +44,10 @@ class Safeguard:
 
         unkept = await self._secure(sure)
         unkept += [Unkept(path, 0, _UNEXAMINED) for path in found.unexamined]
+        verb = "would" if unkept else "may"
+        unkept += await self._secure([one for one in possible if one.path in found.guessed])
         if unkept and mode != "never-ask":
-            return self._asking_about(plan, unkept)
+            return self._asking_about(plan, unkept, verb)
         if plan.verdict.level is Level.ALLOWED and plan.may_change is not None:
             return plan  # its step keeps the rest as it begins
 
@@ -81,29 +83,29 @@ class Safeguard:
         survey = await asyncio.to_thread(reversible.survey, plan.verdict.touches, self._host.zones.workspace)
         return not survey.problem
 
-    def _asking_about(self, plan: Plan, unkept: list[Unkept]) -> Plan:
+    def _asking_about(self, plan: Plan, unkept: list[Unkept], verb: str) -> Plan:
         """No rule or grant lifts this: whoever gave it has not seen this loss."""
 
         def preview() -> Preview | Result:
             shown = plan.preview()
             if isinstance(shown, Result):
                 return shown
-            return replace(shown, would_lose=[*self._gone_for_good(unkept), *shown.would_lose])
+            return replace(shown, would_lose=[*self._gone_for_good(unkept, verb), *shown.would_lose])
 
-        reason = f"It would destroy {self._some(unkept)}, which the history cannot keep."
+        reason = f"It {verb} destroy {self._some(unkept)}, which the history cannot keep."
         verdict = _beyond_undo(plan.verdict, self._lacking(unkept))
         reasons = tuple(dict.fromkeys((*verdict.reasons, reason)))
         verdict = replace(verdict, level=Level.ASKS, reasons=reasons, rule=None)
         paths = frozenset(one.path for one in unkept)
         return replace(plan, verdict=verdict, preview=preview, unkept=paths, loss_reason=reason)
 
-    def _gone_for_good(self, unkept: Sequence[Unkept]) -> list[str]:
+    def _gone_for_good(self, unkept: Sequence[Unkept], verb: str) -> list[str]:
         lines = []
         for one in sorted(unkept, key=lambda one: -one.size)[:MAX_LISTED]:
             size = f" ({size_in_words(one.size)})" if one.size else ""
-            lines.append(f"{self._shown(one.path)}{size} would be gone for good: {visible(one.why)}.")
+            lines.append(f"{self._shown(one.path)}{size} {verb} be gone for good: {visible(one.why)}.")
         if len(unkept) > MAX_LISTED:
-            lines.append(f"So would at least {count(len(unkept) - MAX_LISTED, 'more file')}.")
+            lines.append(f"So {verb} at least {count(len(unkept) - MAX_LISTED, 'more file')}.")
         return lines
 
     def _lacking(self, unkept: Sequence[Unkept]) -> str:

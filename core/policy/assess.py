@@ -152,6 +152,7 @@ class Policy:
             offer=offer,
             touches=tuple(dict.fromkeys(path for finding in asking for path in _touched(finding))),
             beyond_undo=_beyond_undo(asking, line, parts),
+            is_prepared=_is_prepared(findings, parts),
             lifts=tuple(dict.fromkeys(one.risk.does for one in asking if _is_risky(one))),
             risks=risks,
         )
@@ -204,6 +205,15 @@ class _Words:
             if all(self.cover(permit, one) for one in findings):
                 return WordGrant(permit.words, directory, lifts_risks=bool(risks))
         return None
+
+
+def _is_prepared(findings: list[Finding], parts: Sequence[Part]) -> bool:
+    """Of many parts that lose something, the last ones are looked at as one."""
+    places = {part: place for place, part in enumerate(parts)}
+    losing = [(places[one.part], one.risk.touches) for one in findings if one.risk.loss and one.part in places]
+    if rest := losing[MAX_REASONS:]:
+        losing[MAX_REASONS:] = [(rest[-1][0], tuple(path for _, touches in rest for path in touches))]
+    return any(reversible.is_prepared(touches, parts[:place]) for place, touches in losing)
 
 
 def _offer(asking: list[Finding], words: _Words) -> Offer | None:

@@ -5,11 +5,13 @@ import os
 import re
 import time
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from fnmatch import fnmatch
 
-from . import git_casualties
-from .effects import SEARCH, Copy, Effect, Effects, GitChange, Harm
+from . import archives, git_casualties
+from .effects import SEARCH, Copy, Effect, Effects, GitChange, Harm, Unpack, place_of
+from .layout import Layout
 from .reading.parts import UNKNOWN
 from .repository import NoAnswerError, Repository
 from .zones import Zones, within
@@ -24,6 +26,7 @@ class Casualties:
     # By absolute path, with no link on the way: whether it is written into, and not only unlinked.
     sure: dict[str, bool] = field(default_factory=dict)
     possible: dict[str, bool] = field(default_factory=dict)
+    guessed: set[str] = field(default_factory=set)  # the possible ones among which some may be lost for good
     without_git: set[str] = field(default_factory=set)  # folders among those whose own `.git` does not count
     unexamined: list[str] = field(default_factory=list)  # where there was no time to find out
     doubt: str = ""  # why there may be more, as the end of a sentence
@@ -41,6 +44,7 @@ def find(effects: Effects, zones: Zones, environment: Mapping[str, str]) -> Casu
     finder = _Finder(zones, environment)
     for effect in effects.destructive:
         finder.add(effect)
+    finder.add_repeats(effects.destructive)
     finder.name(effects.named)
     return finder.found
 
@@ -55,21 +59,33 @@ class _Finder:
         self._zones = zones
         self._environment = environment
         self._deadline = time.monotonic() + MAX_SECONDS
+        self._layout = Layout()
 
     def add(self, effect: Effect) -> None:
         try:
             if isinstance(effect, Harm):
                 self._harm(effect)
+                self._harm_arrivals(effect)
             elif isinstance(effect, Copy):
                 self._copy(effect)
+                self._follow(effect)
+            elif isinstance(effect, Unpack):
+                self._unpack(effect)
             else:
                 self._git(effect)
         except _OutOfTime:
             self.found.doubt = "there are too many files to check"
-            if not isinstance(effect, Harm) or effect.is_sure:
-                self.found.unexamined.append(_place_of(effect))
+            if not isinstance(effect, Harm) or effect.is_sure or effect.is_guess:
+                self.found.unexamined.append(os.path.normpath(place_of(effect)))
         except (ValueError, RecursionError):
             self.found.doubt = "it has a path that the system cannot hold"
+
+    def add_repeats(self, effects: tuple[Effect, ...]) -> None:
+        """A part that comes twice, as in a loop, is listed once. So it may also come after a later move or link."""
+        with suppress(_OutOfTime, ValueError, RecursionError):
+            for effect in effects:
+                if isinstance(effect, Harm):
+                    self._harm_arrivals(effect._replace(is_sure=False, is_guess=False))
 
     def name(self, patterns: tuple[str, ...]) -> None:
         """The workspace as a whole says nothing of who changed a file in it."""
@@ -89,7 +105,12 @@ class _Finder:
             if not is_search:
                 self._take_if_harmed(path, harm)
             elif name == "*" or "/" in name:
-                self._take(path, harm.is_overwritten, is_sure=harm.is_sure and name == "*")
+                self._take(
+                    path,
+                    harm.is_overwritten,
+                    is_sure=harm.is_sure and name == "*",
+                    is_guess=harm.is_sure or harm.is_guess,
+                )
             else:
                 for below in self._walk(path):
                     if fnmatch(os.path.basename(below).lower(), name.lower()):
@@ -98,15 +119,80 @@ class _Finder:
             self._harm(harm._replace(pattern=root.partition("/**/")[0] + SEARCH + os.path.basename(root)))
         elif _WILDCARD.search(root) and not is_search:  # under dotglob
             for path in self._matches(root, include_hidden=True):
-                self._take_if_harmed(path, harm._replace(is_sure=False))
+                self._take_if_harmed(path, harm._replace(is_sure=False, is_guess=False))
 
     def _take_if_harmed(self, path: str, harm: Harm) -> None:
         is_folder = os.path.isdir(path) and (harm.is_overwritten or not os.path.islink(path))
         if harm.takes_folders or not is_folder:
-            self._take(path, harm.is_overwritten, is_sure=harm.is_sure)
+            self._take(path, harm.is_overwritten, is_sure=harm.is_sure, is_guess=harm.is_guess)
+
+    def _harm_arrivals(self, harm: Harm) -> None:
+        """What earlier parts of the line will have moved or linked to there."""
+        if not self._layout:
+            return
+        self._check_time()
+        root, is_search, name = harm.pattern.partition(SEARCH)
+        takes_folders = harm.takes_folders or bool(is_search)
+        for origin in self._layout.origins(root, is_followed=harm.is_overwritten, takes_folders=takes_folders):
+            self._harm(harm._replace(pattern=origin + is_search + name))
+
+    def _follow(self, copy: Copy) -> None:
+        """It may replace what the line has put there, in an earlier part or in an earlier round of a loop."""
+        if copy.leaves == "copy" and not self._layout:
+            return
+        target_now = self._layout.origin(copy.target, is_followed=True) or copy.target
+        is_folder = copy.is_folder_made or copy.target.endswith("/") or os.path.isdir(target_now)
+        goes_inside = copy.goes_into_folder and (is_folder or len(copy.sources) > 1)
+        for pattern in copy.sources:
+            if not os.path.isabs(pattern) and not pattern.startswith(UNKNOWN):
+                pattern = os.path.join(copy.target if goes_inside else os.path.dirname(copy.target), pattern)
+            if UNKNOWN in pattern:
+                if not goes_inside:
+                    self._land_unknown(pattern, copy)
+                continue
+            for source in self._matches(pattern) or [pattern]:
+                is_contents = not goes_inside or (copy.is_sync and source.endswith("/"))
+                name = os.path.basename(source.rstrip("/"))
+                self._land(source, copy.target if is_contents else os.path.join(copy.target, name), copy)
+
+    def _land(self, source: str, target: str, copy: Copy) -> None:
+        self._check_time()
+        if _WILDCARD.search(copy.target) and not os.path.lexists(copy.target):  # a name of its own in each round
+            return
+        origin = self._layout.origin(target, is_followed=copy.is_overwritten)
+        if origin and copy.replaces and origin != source:
+            self._replace(source, origin, copy)
+            if copy.leaves == "original" and any(map(_WILDCARD.search, copy.sources)):  # the locale says which is last
+                self._take(source, is_overwritten=False)
+        if copy.leaves == "original" and self._zones.is_scratch(os.path.realpath(target)):  # where nothing guards it
+            self._take(source, is_overwritten=False, is_sure=False, is_guess=True)
+        if copy.leaves != "copy":
+            self._layout.note(source, target, is_link=copy.leaves != "original")
+
+    def _land_unknown(self, pattern: str, copy: Copy) -> None:
+        self._land("/dev/null", copy.target, copy._replace(leaves="copy"))
+        if copy.leaves == "original" and copy.replaces and not pattern.startswith(UNKNOWN):  # one over the other
+            root, is_search, name = pattern.partition(SEARCH)
+            widened = root.replace(UNKNOWN, "*") + is_search + name.replace(UNKNOWN, "*")
+            self._harm(Harm(widened, is_sure=False, is_guess=True))
+
+    def _unpack(self, unpack: Unpack) -> None:
+        is_known = UNKNOWN not in unpack.archive
+        for archive in (self._matches(unpack.archive) if is_known else []) or [""]:
+            places = archives.places(unpack, archive, self._deadline)
+            if places is None:
+                self._take(os.path.join(unpack.folder, ""), unpack.is_overwritten, is_sure=False, is_guess=True)
+                self.found.without_git.add(os.path.realpath(unpack.folder))
+                self._harm_arrivals(Harm(unpack.folder, takes_folders=True, is_sure=False, is_guess=True))
+            for place in places or ():
+                self._check_time()
+                harm = Harm(place, unpack.is_overwritten)
+                self._take_if_harmed(place, harm)
+                if origin := self._layout.origin(place, is_followed=unpack.is_overwritten):
+                    self._take_if_harmed(origin, harm)
 
     def _copy(self, copy: Copy) -> None:
-        for target in self._matches(copy.target):
+        for target in self._matches(copy.target) if copy.replaces else ():
             if not os.path.isdir(target) or (os.path.islink(target) and not copy.goes_into_folder):
                 self._take(target, copy.is_overwritten)
                 continue
@@ -151,7 +237,15 @@ class _Finder:
             if one.spares_git:
                 self.found.without_git.add(os.path.realpath(path))
 
-    def _take(self, path: str, is_overwritten: bool, *, is_sure: bool = True, even_in_temp: bool = False) -> None:
+    def _take(
+        self,
+        path: str,
+        is_overwritten: bool,
+        *,
+        is_sure: bool = True,
+        is_guess: bool = False,
+        even_in_temp: bool = False,
+    ) -> None:
         if not os.path.lexists(path):
             return
         folder, name = os.path.split(path)
@@ -160,6 +254,8 @@ class _Finder:
         if even_in_temp or not self._zones.is_scratch(path):
             taken = self.found.sure if is_sure else self.found.possible
             taken[path] = is_overwritten or taken.get(path, False)
+            if is_guess:
+                self.found.guessed.add(path)
 
     def _matches(self, pattern: str, *, include_hidden: bool = False) -> list[str]:
         """A level at a time, since one `glob` could search for long. The pattern may also have been quoted."""
@@ -197,12 +293,6 @@ class _Finder:
 
 def _is_pattern(path: str) -> bool:
     return SEARCH in path or bool(_WILDCARD.search(path))
-
-
-def _place_of(effect: Effect) -> str:
-    if isinstance(effect, Harm):
-        return os.path.normpath(effect.pattern.partition(SEARCH)[0])
-    return os.path.normpath(effect.target if isinstance(effect, Copy) else effect.cwd)
 
 
 def _look_alike(one: str, other: str) -> bool:

@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 
-from . import git_casualties, inline
-from .effects import NO_EFFECTS, SEARCH, Copy, Effect, Effects, GitChange, Harm
+from . import archives, git_casualties, inline
+from .effects import NO_EFFECTS, SEARCH, Copy, Effect, Effects, GitChange, Harm, Leaves, Unpack, place_of
 from .files import COPIERS_VALUED, Access, files_of
 from .git import Git
 from .reading.nested_commands import find_roots, values_after
@@ -37,6 +37,7 @@ class EffectFinder:
         self._destructive: dict[Effect, None] = {}
         self._named: dict[str, None] = {}
         self._moves: list[tuple[str, str]] = []
+        self._made_folders: set[str] = set()
 
     @property
     def found(self) -> Effects:
@@ -63,7 +64,7 @@ class EffectFinder:
     def _add(self, effect: Effect) -> None:
         if isinstance(effect, Harm):
             self._add_harm(effect)
-        elif UNKNOWN not in (effect.target if isinstance(effect, Copy) else effect.cwd):
+        elif UNKNOWN not in place_of(effect):
             self._destructive[effect] = None
 
     def _add_harm(self, harm: Harm) -> None:
@@ -74,7 +75,7 @@ class EffectFinder:
             if self.is_in_script or harm.is_overwritten:
                 return
             pattern = root.replace(UNKNOWN, "*") + is_search + name.replace(UNKNOWN, "*")
-            harm = harm._replace(pattern=pattern, is_sure=False)
+            harm = harm._replace(pattern=pattern, is_sure=False, is_guess=True)
         path = os.path.normpath(root)
         for source, target in self._moves:
             ends = (target, os.path.join(target, os.path.basename(source)))
@@ -96,12 +97,24 @@ class EffectFinder:
             yield from self._of_copier(program, run.words[1:], run.cwd)
         elif program in _PACKED or program in _UNPACKERS:
             yield from self._of_packer(run)
+        elif program == "mkdir":
+            self._made_folders.update(os.path.normpath(_at(run.cwd, word)) for word in Options(run.words[1:]).operands)
+        elif program in ("tar", "unzip"):
+            yield from self._of_archiver(run)
         elif program in _OVERWRITERS:
             yield from _of_overwriter(run)
         elif program == "find":
             yield from _of_find(run)
         elif program == "git":
             yield from self._of_git(run)
+
+    def _of_archiver(self, run: Run) -> Iterator[Effect]:
+        unpacks: list[Unpack] = list(archives.unpacked_by(run))
+        for unpack in unpacks:
+            is_rewritten = os.path.normpath(unpack.archive) in self._named  # so the one on the disk does not tell
+            yield unpack._replace(archive=UNKNOWN) if is_rewritten else unpack
+        if run.program == "tar" and not unpacks:
+            yield from _of_overwriter(run)
 
     def _of_copier(self, program: str, arguments: Sequence[str], cwd: str) -> Iterator[Effect]:
         own_valued = " -m -o -g --mode --owner --group" if program == "install" else ""
@@ -114,12 +127,15 @@ class EffectFinder:
             if program == "ln"
             else options.has("-d" if program == "install" else "-n --no-clobber --dry-run")
         )
-        if len(words) < 2 or replaces_nothing:
+        leaves = _what_it_leaves(program, options)
+        if len(words) < 2 or (replaces_nothing and leaves == "copy"):
             return
         is_networked = program in COPIERS_VALUED
         *sources, target = (UNKNOWN if is_networked and _REMOTE.match(word) else _at(cwd, word) for word in words)
         names_target = options.has("-T --no-target-directory") and not is_networked
         is_relinked = program == "ln" and options.has("-n --no-dereference") and os.path.islink(target)
+        if leaves == "symbolic link" and not options.has("-r --relative"):
+            sources = list(words[:-1])  # they count from the link's folder
         yield Copy(
             tuple(sources),
             target,
@@ -128,7 +144,12 @@ class EffectFinder:
             is_sync=program == "rsync",
             deletes=any(name == "--del" or name.startswith("--delete") for name, _ in options.given),
             excluded=() if options.has("--delete-excluded") else tuple(options.values("--exclude")),
+            leaves=leaves,
+            replaces=not replaces_nothing,
+            is_folder_made=os.path.normpath(target) in self._made_folders,
         )
+        if replaces_nothing:
+            return
         if program == "mv" or options.has("--remove-source-files"):
             for source in sources:
                 if UNKNOWN not in source + target and len(self._moves) < MAX_MOVES:
@@ -166,6 +187,14 @@ class EffectFinder:
         elif git.command in git_casualties.COMMANDS:
             arguments = tuple(word.replace(UNKNOWN, "*") for word in git.arguments)
             yield GitChange(git.cwd, git.command, arguments, follows_changes=bool(self._destructive or self._named))
+
+
+def _what_it_leaves(program: str, options: Options) -> Leaves:
+    if program in ("ln", "cp") and options.has("-s --symbolic --symbolic-link"):
+        return "symbolic link"
+    if program == "ln" or (program == "cp" and options.has("-l --link")):
+        return "hard link"
+    return "original" if program == "mv" else "copy"
 
 
 def _of_overwriter(run: Run) -> Iterator[Harm]:

@@ -3,7 +3,7 @@
 A pattern is an absolute path. It may have wildcards, or be `root/<unknown>/name` for what `find` would name.
 """
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from .reading.parts import UNKNOWN
 
@@ -17,6 +17,10 @@ class Harm(NamedTuple):
     is_overwritten: bool = False  # written into, and not only unlinked
     takes_folders: bool = False
     is_sure: bool = True  # or else the bytes may well survive: worth keeping, but no reason to ask
+    is_guess: bool = False  # it does destroy something, and `pattern` is all that this may be
+
+
+Leaves = Literal["copy", "original", "hard link", "symbolic link"]
 
 
 class Copy(NamedTuple):
@@ -29,6 +33,20 @@ class Copy(NamedTuple):
     is_sync: bool = False  # as rsync does it: `a/` means what is in it, and equal files are passed over
     deletes: bool = False  # what the source does not have
     excluded: tuple[str, ...] = ()
+    leaves: Leaves = "copy"  # at the other end
+    replaces: bool = True
+    is_folder_made: bool = False  # the target, by an earlier part of the line
+
+
+class Unpack(NamedTuple):
+    """Only the archive knows which files that replaces."""
+
+    archive: str
+    folder: str
+    members: tuple[str, ...] = ()  # or else all
+    stripped: int = 0  # leading folders of each name
+    is_flat: bool = False
+    is_overwritten: bool = False
 
 
 class GitChange(NamedTuple):
@@ -40,7 +58,15 @@ class GitChange(NamedTuple):
     follows_changes: bool = False  # so what git says now may no longer hold then
 
 
-Effect = Harm | Copy | GitChange
+Effect = Harm | Copy | Unpack | GitChange
+
+
+def place_of(effect: Effect) -> str:
+    if isinstance(effect, Harm):
+        return effect.pattern.partition(SEARCH)[0]
+    if isinstance(effect, Unpack):
+        return effect.folder
+    return effect.target if isinstance(effect, Copy) else effect.cwd
 
 
 class Effects(NamedTuple):

@@ -75,6 +75,7 @@ class Verdict:
     advice: str = ""  # follows the reasons of a block, in place of the usual warning against a way round it
     touches: tuple[str, ...] = ()  # the paths that its risks remove or overwrite
     beyond_undo: str = ""  # why no undo could take it back, whatever is kept of those
+    is_prepared: bool = False  # an earlier part of the line changes what its losses are
     lifts: tuple[str, ...] = ()  # the risks that the offered words would let through
     risks: tuple[Risk, ...] = field(default=(), compare=False)  # all of them, also those that a rule has lifted
     effects: Effects = field(default=NO_EFFECTS, compare=False)  # on this machine's files, whatever the level

@@ -137,7 +137,7 @@ class Context:
 
     def plan_for(self, start: Start, verdict: Verdict, command: str, cwd: str, *, is_step: bool) -> Plan:
         def preview() -> Preview:
-            lines = losses.describe(verdict.losses, self.host.helper_environment)
+            lines = losses.describe(verdict.losses, self.host.helper_environment, is_prepared=verdict.is_prepared)
             timeline = self.timeline if is_step and self.timeline.is_enabled else None
             final = self.call.plan.verdict if self.call.plan else verdict  # which knows what could not be kept
             return Preview(would_lose=[*lines, *stakes.describe(final, self.workspace, timeline, self.call.client)])

@@ -9,6 +9,7 @@ import pytest
 
 from harness import NEVER_ASK, PROGRAM, until
 from replaying import Replay
+from shellgate.core.policy.verdict import NO_LOSS
 
 BIG = 20_000_000
 FULL = "[history]\nmaxMb = 1\nmaxFileMb = 0.1\n"
@@ -243,3 +244,68 @@ def test_a_write_over_what_was_saved_since_the_read_is_refused(gate):
     assert "the person's" not in json.dumps(gate.audit())
     agent.call("read_file", path="app.py")
     assert not agent.call("write_file", path="app.py", content="two\n").is_error
+
+
+ARCHIVES = """
+mkdir -p new/top out; echo new > new/m.bin; echo new > new/top/m.bin; echo a > a.txt; echo z > z.bin
+tar cf x.tar -C new m.bin; tar czf top.tgz -C new top; (cd new; python3 -m zipfile -c ../x.zip m.bin)
+"""
+INDIRECT_LOSSES = [
+    "mv m.bin x; mv a.txt x",
+    "mv m.bin x; mv x y; cp a.txt y",
+    'for f in *.bin; do mv "$f" out/final.bin; done',
+    "ln -s m.bin h; echo x > h",
+    "ln m.bin h; echo x > h",
+    "ln -s ../m.bin out/h; cp a.txt out/h",
+    "tar xf x.tar",
+    "tar xzf top.tgz --strip-components=1",
+    "cat x.tar | tar x",
+    "unzip -o x.zip",
+]
+
+
+@pytest.mark.parametrize("line", INDIRECT_LOSSES)
+def test_a_big_file_that_is_lost_indirectly_comes_back(gate, line):
+    if "unzip" in line and not shutil.which("unzip"):
+        pytest.skip("unzip is not installed")
+    content = put(gate, "m.bin")
+    sh(gate, ARCHIVES)
+    run_and_undo(gate, ready_agent(gate), line)
+    assert (gate.workspace / "m.bin").read_bytes() == content
+
+
+def test_an_indirect_loss_that_cannot_be_kept_asks(gate):
+    gate.configure(FULL)
+    put(gate, "m.bin", 3_000_000)
+    sh(gate, ARCHIVES)
+    agent = ready_agent(gate)
+    possible = [f"mv m.bin {gate.root}/scratch", "find . -name '*.bin' -exec mv {} out/last ';'"]
+    for line in (*INDIRECT_LOSSES, *possible):
+        assert "be gone for good" in rejected_card(gate, agent, command=line), line
+
+
+def test_moves_links_and_archives_that_lose_nothing_get_no_card(gate):
+    gate.configure(FULL)
+    put(gate, "m.bin", 3_000_000)
+    sh(gate, ARCHIVES)
+    agent = ready_agent(gate)
+    for line in (
+        "tar xzf top.tgz; tar xf x.tar -C out",
+        "ln -s m.bin h; echo x > other; rm h",
+        "mv m.bin x; echo x > other",
+        "mv x m.bin",
+        "mkdir d; mv m.bin d; mv a.txt d",
+        'for f in d/*; do mv "$f" top; done',
+    ):
+        assert agent.run(line)["exitCode"] == 0, line
+
+
+def test_a_card_gives_no_good_news_about_what_the_line_changes_first(gate):
+    sh(gate, REPOSITORY + "echo 1 > a; git add .; git commit -qm first; echo 2 > a; git stash -q; mkdir node_modules")
+    put(gate, "m.bin", 100)
+    agent = ready_agent(gate)
+    for line in ("git stash pop && git checkout -- .", "mv m.bin node_modules/ && rm -rf node_modules"):
+        said = rejected_card(gate, agent, command=line)
+        assert "An earlier part of the line changes what is there" in said
+        assert not any(news in said for news in NO_LOSS), said
+    assert "no uncommitted changes" in rejected_card(gate, agent, command="git status && git checkout -- .")
