@@ -35,7 +35,7 @@ OPEN_TO_TUI |= {"service.running"}
 
 # Each of core's parts imports only from those before it. The first stands for the modules that are in no folder.
 LAYERS = [
-    ("", "wording", "loop", "adapters", "client", "output", "runner", "records", "settings", "control"),
+    ("", "wording", "loop", "adapters", "secret_files", "client", "output", "runner", "records", "settings", "control"),
     ("policy", "sandbox", "secrets"),
     ("processes", "shells", "files", "history"),
     ("calls", "agents", "mounts", "tools", "chat"),

@@ -21,6 +21,13 @@ SETTINGS_FILES = (
     *(adapter.settings_files for adapter in ALL),
     r"\.cursor(/(mcp|cli|hooks)\.json)?|\.vscode/(mcp|settings)\.json|claude_desktop_config\.json",
 )
+SECRET_SETTINGS = (
+    *(name for adapter in ALL for name in adapter.secret_settings),
+    ".cursor/mcp.json",
+    ".vscode/mcp.json",
+    ".config/Claude/claude_desktop_config.json",
+    "Library/Application Support/Claude/claude_desktop_config.json",
+)
 _FOR_A_BARE_HOOK = ClaudeCodeAdvised()
 
 

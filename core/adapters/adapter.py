@@ -10,6 +10,8 @@ from typing import Any, NamedTuple
 MAX_SHOWN_CHARS = 200_000  # of an edit for its card, and of output for the dashboard
 Environment = Mapping[str, str]
 Fields = dict[str, Any]
+PROMPT = "prompt"  # in place of a tool's name, for the files that a person's prompt brings along
+_PATH_ARGUMENTS = ("file_path", "filePath", "notebook_path", "path", "dir_path")
 
 
 class Folder(NamedTuple):
@@ -30,6 +32,7 @@ class Moment(Enum):
     BEFORE = auto()
     DIALOG = auto()  # the client is about to ask the person itself
     AFTER = auto()
+    READ = auto()  # it has read something for the model, which is no step
 
 
 class Step(NamedTuple):
@@ -111,12 +114,17 @@ class Adapter:
     folders: tuple[Folder, ...] = ()
     settings_files: str  # a pattern for the end of a path
     key_files: tuple[str, ...] = ()  # in the home folder
+    secret_settings: tuple[str, ...] = ()  # there or in a project: settings that may hold variables or headers
 
     moments: Mapping[str, Moment] = {"PreToolUse": Moment.BEFORE, "PostToolUse": Moment.AFTER}
     happenings: Mapping[str, Happening] = {"SessionStart": Happening.STARTED}
     shell_tools: tuple[str, ...] = ()
     code_tools: tuple[str, ...] = ()  # they run JavaScript with the run of the machine
     edit_tools: tuple[str, ...] = ()
+    read_tools: tuple[str, ...] = ()  # they give what files hold
+    output_tools: tuple[str, ...] = ()  # they give what a command in the background has printed
+    prompt_event = ""  # that comes before a prompt goes to the model, with the files that it names by `@`
+    masks_in_sandbox = False  # its sandbox hides the daemon, and its hook cannot replace all that a command prints
     asks_itself = False  # its own prompt is the fallback, so shellgate only advises
     hides_typed_input = False  # no hook sees what the model types into a command that runs
 
@@ -131,6 +139,11 @@ class Adapter:
         """All that its hook is asked about."""
         return (*self.shell_tools, *self.code_tools, *self.edit_tools)
 
+    @property
+    def reported_tools(self) -> tuple[str, ...]:
+        """All whose output its hook gets."""
+        return (*self.tools, *self.read_tools, *self.output_tools)
+
     def read(self, raw: bytes, environment: Environment, cwd: str) -> Event | SessionEvent | None:
         """None for an event that is nothing to us. Raises one of `session_records.MISSHAPEN` for a broken one."""
         fields = json.loads(raw)
@@ -138,13 +151,19 @@ class Adapter:
         if happening := self.happenings.get(fields["hook_event_name"]):
             return SessionEvent(happening, str(fields.get("session_id", "")), fields)
         moment = self.moments.get(fields["hook_event_name"])
+        if fields["hook_event_name"] == self.prompt_event:
+            paths = self.files_in_prompt(str(fields["prompt"]))
+            return _reading(PROMPT, paths, fields, environment) if paths else None
+        if moment is Moment.AFTER and fields["tool_name"] in (*self.read_tools, *self.output_tools):
+            given = fields.get("tool_input") or {}
+            paths = tuple(str(given[name]) for name in _PATH_ARGUMENTS if given.get(name))
+            return _reading(fields["tool_name"], paths, fields, environment)
         if not moment or fields["tool_name"] not in self.tools:
             return None
         step = self.step_of(fields, fields["cwd"])
         if not step:
             return None
-        home = environment.get("HOME") or os.path.expanduser("~")
-        paths = tuple(os.path.join(step.cwd, _with_home(path, home)) for path in step.paths)
+        paths = _absolute(step.paths, step.cwd, environment)
         if paths and all(self._is_own_note(path, environment) for path in paths):
             return None
         use_id = str(fields["tool_use_id"]) if fields.get("tool_use_id") else None
@@ -202,6 +221,32 @@ class Adapter:
         """Adds them to a tool's result."""
         return hook_output(event.fields["hook_event_name"], additionalContext=notes)
 
+    def files_in_prompt(self, prompt: str) -> tuple[str, ...]:
+        return ()
+
+    def shown(self, event: Event) -> Any:
+        """What the model is about to get, as a text or as JSON."""
+        return event.fields.get("tool_response") or ""
+
+    def can_replace(self, event: Event) -> bool:
+        return True
+
+    def replace(self, event: Event, shown: Any, notes: str) -> Answer:
+        """Gives the model this in place of what the tool gave. By exit 2, which no start-up file's line can void.
+
+        The client calls that an error, so the text first says that it is none. That also keeps it from being JSON.
+        """
+        text = f"[This is the tool's own result, and no error of shellgate's. {notes}]\n{shown}"
+        return self.deny(event, text, "")
+
+    def withhold(self, event: Event, reason: str) -> Answer:
+        """Gives the model only the reason."""
+        return self.deny(event, reason, "")
+
+    def sent_in(self, record: Fields) -> Any:
+        """The part of a line of its record of the session that went to the model."""
+        return None
+
     def read_shell(self, name: str, arguments: list[str], environment: Environment) -> ShellStart:
         """`name` is the shell that it takes itself to have started."""
         raise NotImplementedError
@@ -245,8 +290,14 @@ def script_in(arguments: list[str]) -> int | None:
     return None
 
 
-def _with_home(path: str, home: str) -> str:
-    return home + path[1:] if path.startswith("~/") else path
+def _reading(tool: str, paths: tuple[str, ...], fields: Fields, environment: Environment) -> Event:
+    step = Step(tool, fields["cwd"], paths=_absolute(paths, fields["cwd"], environment))
+    return Event(Moment.READ, str(fields.get("session_id", "")), None, step, fields)
+
+
+def _absolute(paths: tuple[str, ...], cwd: str, environment: Environment) -> tuple[str, ...]:
+    home = environment.get("HOME") or os.path.expanduser("~")
+    return tuple(os.path.join(cwd, home + path[1:] if path.startswith("~/") else path) for path in paths)
 
 
 def cause_of(error: Exception) -> str:

@@ -5,11 +5,13 @@ import os
 import re
 import shlex
 from contextlib import suppress
+from typing import Any
 
 from ..addresses import workspace_above
-from . import edits, session_records
+from . import edits, readings, session_records
 from .adapter import (
     MAX_SHOWN_CHARS,
+    PROMPT,
     Adapter,
     Answer,
     Ending,
@@ -30,6 +32,10 @@ _APPROVED = "A person approved this in shellgate."
 _PROMPTING_MODES = ("default", "acceptEdits")  # in the others, `allow` would lift more than a prompt
 _READ_IN_PART = ("PowerShell", "REPL", "ExitWorktree")  # so its own prompt stays
 _EXIT_CODE = re.compile(r"(?:Error: )?(?:Exit|Command exited with non-zero status) code (\d{1,3})\b")
+_MENTION = re.compile(r'(?<!\S)@(?:"([^"#]+)[^"]*"|([^\s#]*\w))')
+# The fields of a tool's response that hold a file's text or a command's output.
+_MAIN_TEXTS = ("content", "stdout", "output", "result")
+_OTHER_TEXTS = ("stderr", "originalFile", "original_file", "updated_file", "patch", "structuredPatch", "cells")
 
 # Its wrapper around a command. That form is the client's own, and changes from version to version.
 _QUOTED = r"""'[^']*'(?:"'"'[^']*')*"""
@@ -67,11 +73,22 @@ class ClaudeCode(Adapter):
     folders = (Folder(".claude", "CLAUDE_CONFIG_DIR", notes=r"(?:plans|agent-memory|projects/[^/]+/memory)/.+\.md"),)
     settings_files = r"\.mcp\.json|\.claude\.json|\.claude(/settings[^/]*\.json|/hooks(/.*)?)?"
     key_files = (".claude/.credentials.json",)
+    secret_settings = (
+        ".mcp.json",
+        ".claude.json",
+        ".claude/.claude.json",  # where the variable has moved the folder
+        ".claude/settings.json",
+        ".claude/settings.local.json",
+    )
 
     moments = {"PreToolUse": Moment.BEFORE, "PostToolUse": Moment.AFTER, "PostToolUseFailure": Moment.AFTER}
     shell_tools: tuple[str, ...] = ("Bash", "Monitor", "PowerShell", "ExitWorktree")
     code_tools: tuple[str, ...] = ("REPL",)
     edit_tools: tuple[str, ...] = ("Edit", "Write", "MultiEdit", "NotebookEdit")
+    read_tools: tuple[str, ...] = ("Read", "Grep", "LSP")
+    output_tools: tuple[str, ...] = ("TaskOutput",)
+    prompt_event = "UserPromptSubmit"
+    masks_in_sandbox = True
 
     mcp_names = ("claude-code",)
     reads_text_only = True
@@ -124,6 +141,31 @@ class ClaudeCode(Adapter):
             return _decision("allow", "shellgate allows it.")
         return Answer()
 
+    def files_in_prompt(self, prompt: str) -> tuple[str, ...]:
+        return tuple(quoted or bare for quoted, bare in _MENTION.findall(prompt))
+
+    def shown(self, event: Event) -> Any:
+        if event.step.tool == PROMPT:
+            return readings.text_of_files(event.step.paths)
+        if _response(event).get("isImage") or _response(event).get("type") in ("image", "pdf", "parts"):
+            return ""
+        return event.fields.get("error") or super().shown(event)
+
+    def can_replace(self, event: Event) -> bool:
+        return event.fields["hook_event_name"] != "PostToolUseFailure"
+
+    def replace(self, event: Event, shown: Any, notes: str) -> Answer:
+        """Only JSON can do that. It starts hooks by `/bin/sh -c`, which reads no start-up file."""
+        return hook_output("PostToolUse", updatedToolOutput=shown, additionalContext=notes)
+
+    def withhold(self, event: Event, reason: str) -> Answer:
+        if event.step.tool == PROMPT:
+            return super().withhold(event, reason)
+        return self.replace(event, _emptied(_response(event), reason) or reason, reason)
+
+    def sent_in(self, record: Fields) -> Any:
+        return record["message"]["content"] if record["type"] == "user" else record.get("attachment")
+
     def read_shell(self, name: str, arguments: list[str], environment: Environment) -> ShellStart:
         wrapper = arguments[-1] if arguments else ""
         found = _WRAPPER.fullmatch(wrapper)
@@ -150,6 +192,9 @@ class ClaudeCodeAdvised(ClaudeCode):
     shell_tools = ("Bash",)
     code_tools = ()
     edit_tools = ()
+    read_tools = ()
+    output_tools = ()
+    prompt_event = ""
 
     def read(self, raw: bytes, environment: Environment, cwd: str) -> Event | SessionEvent | None:
         """If `setup` has put in a hook too, two would make two cards."""
@@ -174,6 +219,10 @@ class ClaudeCodeAdvised(ClaudeCode):
             return hook_output("PermissionRequest", decision={"behavior": "deny", "message": reason})
         return _decision("deny", reason)
 
+    def can_replace(self, event: Event) -> bool:
+        """No hook sees its edits, so nothing would keep a placeholder out of a file."""
+        return False
+
     def leave_to_client(self, event: Event, reason: str) -> Answer:
         return _decision("ask", reason) if event.moment is Moment.BEFORE else Answer()
 
@@ -190,6 +239,19 @@ def _decision(decision: str, reason: str) -> Answer:
 def _response(event: Event) -> Fields:
     response = event.fields.get("tool_response")
     return response if isinstance(response, dict) else {}
+
+
+def _emptied(response: Fields, reason: str) -> Fields:
+    """In the same shape, or the client would use the original."""
+    emptied = dict(response)
+    for name, value in response.items():
+        if isinstance(value, dict):
+            emptied[name] = _emptied(value, reason)
+        elif name in _MAIN_TEXTS and isinstance(value, str):
+            emptied[name] = reason
+        elif name in _OTHER_TEXTS and value:
+            emptied[name] = type(value)()
+    return emptied
 
 
 def _has_failed(event: Event) -> bool:

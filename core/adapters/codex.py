@@ -1,12 +1,25 @@
-"""Codex. Its hook is the whole gate. Its bash reads our `BASH_ENV`, which only makes a command show live."""
+"""Codex. Its hook is the whole gate. Its bash reads our `BASH_ENV`, to show live and to hide secrets."""
 
 import json
 import os
 import re
 from contextlib import suppress
+from typing import Any
 
 from . import edits, session_records
-from .adapter import MAX_SHOWN_CHARS, Adapter, Ending, Environment, Event, Fields, Folder, ShellStart, Step, usual_shell
+from .adapter import (
+    MAX_SHOWN_CHARS,
+    Adapter,
+    Answer,
+    Ending,
+    Environment,
+    Event,
+    Fields,
+    Folder,
+    ShellStart,
+    Step,
+    usual_shell,
+)
 from .session_records import MISSHAPEN, TAIL_BYTES
 
 _EXIT = re.compile(r"(?:.*\n){0,3}Process exited with code (\d+)\n")
@@ -23,12 +36,14 @@ class Codex(Adapter):
 
     folders = (Folder(".codex", "CODEX_HOME"),)
     settings_files = r"\.codex(/config\.toml|/hooks\.json|/rules(/.*)?)?"
-    key_files = (".codex/auth.json",)
+    key_files = (".codex/auth.json", ".codex/.credentials.json", ".codex/.env")
+    secret_settings = (".codex/config.toml",)
 
     shell_tools = ("Bash",)
     code_tools = ("js_repl", "mcp__node_repl__js", "mcp__cua_repl__js")
     edit_tools = ("apply_patch", "multi_env_copy_file")
     hides_typed_input = True
+    masks_in_sandbox = True
 
     mcp_names = ("codex-mcp-client", "codex")
     reads_text_only = True
@@ -73,6 +88,15 @@ class Codex(Adapter):
             with suppress(*MISSHAPEN):
                 return bool(_CANCELLED.search(record["payload"]["output"]))
         return False
+
+    def replace(self, event: Event, shown: Any, notes: str) -> Answer:
+        """The exit code would go with the output that is replaced."""
+        exit_code = self.recorded_exit_code(event)
+        return super().replace(event, shown, notes if exit_code is None else f"Exit code: {exit_code}. {notes}")
+
+    def sent_in(self, record: Fields) -> Any:
+        payload = record["payload"] if record["type"] == "response_item" else {}
+        return payload.get("content") if payload.get("role") == "user" else payload.get("output")
 
     def read_shell(self, name: str, arguments: list[str], environment: Environment) -> ShellStart:
         argv = [usual_shell(name, environment.get("SHELL")), *arguments]

@@ -10,6 +10,7 @@ from typing import Any
 from . import edits, session_records
 from .adapter import (
     MAX_SHOWN_CHARS,
+    PROMPT,
     Adapter,
     Answer,
     Ending,
@@ -27,6 +28,8 @@ from .session_records import MISSHAPEN
 
 _FOLDER = Folder(".gemini", "GEMINI_CLI_HOME", ".gemini", notes=r"tmp/[^/]+/(?:(?:[^/]+/)?plans|memory)/.+\.md")
 _SCHEDULING = "wait_for_previous"
+_REFERENCED = "\n--- Content from referenced files ---"
+_MENTION = re.compile(r"(?m)^Content from @(.+):$")
 _END = re.compile(r"(?:\nExit Code: (\d+))?(?:\n(?:Signal|Background PIDs): .*)*\nProcess Group PGID: \d+\s*\Z")
 _WRAPPER = re.compile(
     r"(?s)shopt -u [a-z ]+; _bgpids_file=[^\n]+\n\(\n  trap [^\n]+ EXIT\n(.*)\n\)\n__code=\$\?\nexit \$__code"
@@ -41,11 +44,15 @@ class Gemini(Adapter):
 
     folders = (_FOLDER,)
     settings_files = r"\.gemini(/settings\.json|/\.env|/policies(/.*)?)?"
-    key_files = (".gemini/oauth_creds.json",)
+    key_files = (".gemini/oauth_creds.json", ".gemini/mcp-oauth-tokens.json", ".gemini/.env")
+    secret_settings = (".gemini/settings.json",)
 
     moments = {"BeforeTool": Moment.BEFORE, "AfterTool": Moment.AFTER}
     shell_tools = ("run_shell_command",)
     edit_tools = ("replace", "write_file")
+    read_tools = ("read_file", "read_many_files", "grep_search", "search_file_content")
+    output_tools = ("read_background_output",)
+    prompt_event = "BeforeAgent"
 
     mcp_names = ("gemini-cli-mcp-client",)
     cancels_in_silence = True
@@ -89,6 +96,24 @@ class Gemini(Adapter):
     def deny(self, event: Event | None, reason: str, home: str) -> Answer:
         """It reads standard error only if nothing else was printed."""
         return Answer(2, out=f"{reason}\n", err=f"{reason}\n")
+
+    def files_in_prompt(self, prompt: str) -> tuple[str, ...]:
+        return tuple(_MENTION.findall(prompt.partition(_REFERENCED)[2]))
+
+    def shown(self, event: Event) -> str:
+        if event.step.tool == PROMPT:
+            return str(event.fields["prompt"]).partition(_REFERENCED)[2]
+        response = event.fields.get("tool_response") or {}
+        content = response.get("llmContent") or ""
+        parts = content if isinstance(content, list) else [content]
+        text = "".join(part if isinstance(part, str) else part.get("text", "") for part in parts)
+        error = str((response.get("error") or {}).get("message", ""))
+        return text if error in text else f"{text}\n{error}"
+
+    def sent_in(self, record: Fields) -> Any:
+        if record.get("type") == "user":
+            return record["content"]
+        return [call.get("result") for call in record.get("toolCalls") or ()]
 
     def read_shell(self, name: str, arguments: list[str], environment: Environment) -> ShellStart:
         argv = [usual_shell(name, environment.get("SHELL")), *arguments]

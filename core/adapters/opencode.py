@@ -4,6 +4,7 @@ import os
 import shlex
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from . import edits
 from .adapter import (
@@ -36,10 +37,17 @@ class Opencode(Adapter):
         Folder(".config/opencode/opencode.json", "OPENCODE_CONFIG"),
     )
     settings_files = r"opencode\.jsonc?|\.(config/)?opencode/plugins?(/.*)?"
-    key_files = (".local/share/opencode/auth.json",)
+    key_files = (".local/share/opencode/auth.json", ".local/share/opencode/mcp-auth.json")
+    secret_settings = (
+        "opencode.json",
+        "opencode.jsonc",
+        ".config/opencode/opencode.json",
+        ".config/opencode/opencode.jsonc",
+    )
 
     shell_tools = ("bash",)
     edit_tools = ("edit", "write", "multiedit", "apply_patch", "patch")
+    read_tools = ("read", "grep", "lsp")
 
     mcp_names = ("opencode",)
     max_result_lines = 1900  # it keeps a result's first 2,000
@@ -73,6 +81,19 @@ class Opencode(Adapter):
             if b"permissionDecisionReason" in Path(home, "clients", self.name, "plugin.js").read_bytes():
                 return hook_output("PreToolUse", permissionDecision="deny", permissionDecisionReason=reason)
         return super().deny(event, reason, home)
+
+    def shown(self, event: Event) -> str:
+        return str((event.fields.get("tool_response") or {}).get("output") or "")
+
+    def can_replace(self, event: Event) -> bool:
+        """The plugin that an earlier `setup` stored cannot."""
+        return bool(event.fields.get("can_replace"))
+
+    def replace(self, event: Event, shown: Any, notes: str) -> Answer:
+        return hook_output("PostToolUse", updatedToolOutput=shown, additionalContext=notes)
+
+    def withhold(self, event: Event, reason: str) -> Answer:
+        return hook_output("PostToolUse", updatedToolOutput=reason)
 
     def read_shell(self, name: str, arguments: list[str], environment: Environment) -> ShellStart:
         argv = [usual_shell(name, environment.get("SHELL")), *arguments]

@@ -6,9 +6,10 @@ import shlex
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from enum import Enum, auto
 
 from .. import adapters
-from ..adapters.adapter import ShellStart
+from ..adapters.adapter import Adapter, ShellStart
 from ..agents.presence import Presence
 from ..calls.call import Call, Clearance
 from ..calls.pipeline import Pipeline
@@ -18,6 +19,7 @@ from ..client import frames
 from ..errors import Refusal
 from ..loop.sockets import write_if_open
 from ..loop.tasks import Tasks
+from ..places import Places
 from ..policy.verdict import Level
 from ..processes import sweep
 from ..processes.external import External
@@ -36,6 +38,14 @@ _UNKNOWN_WRAPPER = "No hook saw this command, so the steps that its client puts 
 _KILLED = "`shellgate exec` was killed while the command ran."
 
 
+class _Masking(Enum):
+    """Of which of a runner's streams. Secrets are hidden from a model, never from a person, a file or a program."""
+
+    NONE = auto()
+    ALL_BUT_FILES = auto()
+    ALL = auto()  # a client may collect its command's output in a file
+
+
 @dataclass(frozen=True, slots=True)
 class _Request:
     client: str
@@ -44,10 +54,14 @@ class _Request:
     cwd: str
     environment: Mapping[str, str]
     terminal: str  # the runner's: "caller's", "partly" or "none"
+    masking: _Masking
 
 
 class ExecServer:
-    def __init__(self, pipeline: Pipeline, gate: Gate, presence: Presence, context: Callable[[Call], Context]) -> None:
+    def __init__(
+        self, places: Places, pipeline: Pipeline, gate: Gate, presence: Presence, context: Callable[[Call], Context]
+    ) -> None:
+        self._places = places
         self._pipeline = pipeline
         self._gate = gate
         self._presence = presence
@@ -62,7 +76,7 @@ class ExecServer:
     ) -> None:
         """Returns once the call is recorded."""
         request = self._read(fields, environment)
-        link = _Link(request.started.argv, reader, writer)
+        link = _Link(request.started.argv, request.masking, reader, writer)
         if request.started.command is None and not request.cleared:
             link.answer()
             return
@@ -87,14 +101,24 @@ class ExecServer:
             started = adapter.read_shell(os.fsdecode(fields["shell"]), arguments, environment)
             subjects = tuple(map(as_text, started.subjects))
             cleared = self._gate.pick_up(adapter, started._replace(subjects=subjects))
+            masking = _Masking.ALL
         else:
             running_in = adapters.running_in(environment)
+            masking = self._masking_of_exec(bool(name), running_in, bool(fields.get("is_nested")))
             name = name or (running_in.name if running_in else "cli")
             argv = ["bash", *arguments]
             has_names = len(arguments) > 2  # the policy cannot know what stands in $1, so it is shown that too
             started = ShellStart(argv, shlex.join(argv) if has_names else arguments[1])
         cwd = as_text(os.fsdecode(fields["cwd"]))
-        return _Request(label(name), started, cleared, cwd, environment, fields["terminal"].decode())
+        return _Request(label(name), started, cleared, cwd, environment, fields["terminal"].decode(), masking)
+
+    def _masking_of_exec(self, names_a_client: bool, running_in: Adapter | None, is_nested: bool) -> _Masking:
+        """Inside a model's command, what reaches the model is masked further out, by its shell or its hook."""
+        is_nested = is_nested or bool(running_in and self._gate.has_command_under_way(running_in.name))
+        if names_a_client:
+            return _Masking.ALL_BUT_FILES if is_nested else _Masking.ALL
+        is_set_up = running_in and (self._places.home / "clients" / running_in.name).is_dir()
+        return _Masking.ALL_BUT_FILES if is_set_up and not is_nested else _Masking.NONE
 
     def _begin(self, request: _Request, link: "_Link") -> Call:
         cleared = request.cleared
@@ -146,8 +170,11 @@ async def _plan(context: Context, request: _Request, start: Start) -> Plan:
 class _Link:
     """The connection to one runner."""
 
-    def __init__(self, argv: list[str], reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+    def __init__(
+        self, argv: list[str], masking: _Masking, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
+    ) -> None:
         self._argv = argv
+        self._masking = masking
         self._reader = reader
         self._writer = writer
         self.command: External | None = None
@@ -162,9 +189,11 @@ class _Link:
         def type_into(data: bytes) -> None:
             if password := line.add(data, is_hidden=command.is_secret):
                 forms = host.secrets.learn_typed(PASSWORD, password)
-                self.send(frames.HIDE, frames.pack_fields(forms))
+                if is_for_a_model:
+                    self.send(frames.HIDE, frames.pack_fields(forms))
             self.send(frames.INPUT, data)
 
+        is_for_a_model = self._masking is not _Masking.NONE and host.secrets.is_on
         line = PasswordLine()
         self.command = command
         self._on_change = host.changes.announce
@@ -174,7 +203,8 @@ class _Link:
             mark=str(mark),
             terminal="1" if has_terminal else "",
             notes=frames.pack(map(as_text, self.notes)),
-            secrets=frames.pack_fields(host.secrets.forms_for_exec()),
+            secrets=host.secrets.packed_for_exec() if is_for_a_model else b"",
+            spares_files="1" if self._masking is _Masking.ALL_BUT_FILES else "",
         )
 
     def send(self, kind: bytes, body: bytes = b"") -> None:

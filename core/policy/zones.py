@@ -9,6 +9,7 @@ from itertools import islice
 
 from .. import adapters
 from ..places import Places
+from ..secret_files import SECRET_ONLY_AT_HOME, is_secret
 from .reading.budget import LISTED_ITEMS, SEARCHED_CHARS, spend_many
 from .reading.parts import UNKNOWN
 from .verdict import Level, Risk
@@ -22,21 +23,6 @@ _STEPS_PER_FOLDER = 2  # to open it
 _STEPS_PER_PATTERN = 10  # to compile it, and one more for each character
 
 # Each is matched against the end of a path.
-_SECRET = re.compile(
-    r"""/(
-        \.env(\.[^/]*)? | [^/]+\.env | id_(rsa|dsa|ecdsa|ed25519)[^/.]* | [^/]*\.(pem|key|p12|pfx|jks|keystore|kdbx)
-      | \.(netrc|pgpass|pypirc|git-credentials|vault-token|my\.cnf) | credentials\.(json|toml)
-      | \.?secrets\.(json|ya?ml|toml)
-      | \.(ssh|aws|gnupg|azure|kube|password-store)(/.*)? | \.config/(gcloud|gh|op)(/.*)? | \.docker/config\.json
-      | \.(cargo|gem)/credentials | CLIENT_KEYS
-      | Library/Keychains(/.*)? | \.local/share/keyrings(/.*)?
-      | etc/(g?shadow-?|sudoers|ssh/ssh_host_[^/]*_key) | proc/.+/environ
-    )\Z""".replace("CLIENT_KEYS", "|".join(map(re.escape, adapters.KEY_FILES))),
-    re.VERBOSE | re.IGNORECASE | re.DOTALL,
-)
-_NOT_SECRET = re.compile(
-    r"(\.(example|sample|template|dist|defaults|pub)|/(example|sample)\.env|/known_hosts|(cert|chain|ca)\.pem)\Z"
-)
 _CLIENT_SETTINGS = re.compile(rf"/({'|'.join(adapters.SETTINGS_FILES)})\Z", re.IGNORECASE)
 _GIT_OWN = re.compile(r"/\.git(/(?!info/exclude\Z|.*\.lock\Z).*)?\Z", re.IGNORECASE)
 _START_UP = re.compile(r"\.(bashrc|bash_profile|profile|zshrc|zshenv|zprofile|gitconfig|ssh/.*)")
@@ -97,7 +83,8 @@ class Zones:
             if may_be_token or within(path, self._browser) or path in (self._state, self.gate_home):
                 return Risk("reads shellgate's token", Level.BLOCKED)
             return Risk(f"reads shellgate's own records in {self.show(path)}")
-        if any(map(is_secret, self._with_usual_names(path))) or path == f"{self.home}/.npmrc":
+        is_secret_at_home = path.removeprefix(f"{self.home}/") in SECRET_ONLY_AT_HOME
+        if is_secret_at_home or any(map(is_secret, self._with_usual_names(path))):
             return Risk(f"reads {self.show(path)}, which may hold secrets")
         if recursive and within(self.home, path) and path != self.workspace:
             return Risk(f"reads all of {self.show(path)}, secrets included")
@@ -181,12 +168,6 @@ class Zones:
 
 def expand_tilde(path: str, home: str) -> str:
     return home + path[1:] if path == "~" or path.startswith("~/") else path
-
-
-def is_secret(path: str) -> bool:
-    if not _SECRET.search(path.rstrip("*")) or _NOT_SECRET.search(path):
-        return False
-    return UNKNOWN in path or not (path.endswith(".env") and os.path.isdir(path))  # a virtual environment
 
 
 def writes_no_file(path: str) -> bool:

@@ -4,7 +4,7 @@ import asyncio
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 
 from .. import adapters
 from ..errors import Refusal
@@ -12,9 +12,14 @@ from ..loop.changes import Changes
 from ..loop.tasks import StartTask
 from ..output.store import Output, OutputFolder
 from ..places import Places
+from ..policy import secret_arguments
+from ..policy.rulebook import rulebook_of
 from ..policy.zones import Zones
+from ..records.masking import Masking
 from ..sandbox.bounds import Bounds
 from ..sandbox.bubblewrap import Bubblewrap
+from ..secrets import placeholders
+from ..secrets.committed import Committed
 from ..secrets.known import Known
 from ..settings.live import LiveSettings
 from ..settings.model import Settings
@@ -51,7 +56,17 @@ class CommandHost:
 
     @cached_property
     def secrets(self) -> Known:
-        return Known(self.settings, lambda: self.zones)
+        state_file = self.places.state_file("secrets")
+        committed = Committed(str(self.places.workspace), state_file, lambda: self.helper_environment, self.start_task)
+        return Known(self.settings, lambda: self.zones, committed, self.start_task)
+
+    @cached_property
+    def masking(self) -> Masking:
+        known = self.secrets
+        return Masking(
+            hide_known=lambda text: placeholders.hidden(known.table_for_records(), text),
+            hide_arguments=partial(secret_arguments.hidden, rulebook_of(str(self.places.home))),
+        )
 
     @property
     def zones(self) -> Zones:

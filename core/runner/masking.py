@@ -22,7 +22,7 @@ class Secrets:
         return bool(self._packed)
 
     def add(self, packed: bytes) -> None:
-        """Each form of a value, followed by its name."""
+        """Each form of a value, followed by its name. A token that has no name is to be left alone."""
         if packed:
             self._packed.append(packed)
 
@@ -32,7 +32,8 @@ class Secrets:
         known = len(self._packed)
         if self._in_table != known:
             pairs = frames.unpack_pairs(b"".join(self._packed[:known]))
-            self._table = Table({form: name.decode() for form, name in pairs.items()})
+            names = {form: name.decode() for form, name in pairs.items() if name}
+            self._table = Table(names, harmless={token for token, name in pairs.items() if not name})
             self._in_table = known
         return self._table
 

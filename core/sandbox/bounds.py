@@ -9,22 +9,17 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from .. import adapters
 from ..places import Places
 from ..policy.verdict import Level, Risk
 from ..policy.zones import WORKSPACE_SETTINGS, Zones, within
+from ..secret_files import SECRETS_AT_HOME
 from ..settings.model import Sandbox, SandboxMode
 
 TEMP = "/tmp"
 TERMINAL = "/dev/console"  # what bubblewrap calls the PTY
 MAX_LINKS = 40  # on the way to one path, as in the kernel
 _PROTECTED = (".git/hooks", ".git/config", WORKSPACE_SETTINGS)
-_SECRETS_AT_HOME = (
-    *(".ssh", ".aws", ".gnupg", ".azure", ".kube", ".docker", ".password-store", ".local/share/keyrings"),
-    *(".config/gcloud", ".config/gh", ".config/op", ".netrc", ".pgpass", ".pypirc", ".npmrc", ".git-credentials"),
-    *adapters.KEY_FILES,
-    *(".cargo/credentials.toml", ".vault-token", ".my.cnf", ".gem/credentials", ".shellgate"),
-)
+_HIDDEN_AT_HOME = (*SECRETS_AT_HOME, ".docker", ".shellgate")  # the last two have sockets and tokens
 _WAYS_OUT = ("/run/user", "/run/docker.sock", "/run/podman", "/run/containerd", "/run/dbus", "/run/systemd/private")
 _MADE_ANEW = ("/proc", "/dev")  # the sandbox has its own, and never sees the machine's
 
@@ -44,7 +39,8 @@ class Bounds:
     def of(cls, sandbox: Sandbox, places: Places, zones: Zones, environment: Mapping[str, str]) -> "Bounds | None":
         if sandbox == Sandbox():
             return None
-        secrets = (path for name in _SECRETS_AT_HOME for path in zones.at_home(name))
+        at_home = (path for name in _HIDDEN_AT_HOME for path in zones.at_home(name))
+        secrets = (path for path in at_home if not os.path.exists(f"{path}/pyvenv.cfg"))  # `.env` may be Python's
         sockets = filter(os.path.isabs, (str(places.sockets), environment.get("SSH_AUTH_SOCK", ""), *_WAYS_OUT))
         needed = [*zones.roots, zones.home, *map(os.path.normpath, environment["PATH"].split(":"))]
         tops = [os.path.join(*Path(path).parts[:3]) for path in needed if within(path, TEMP) and path != TEMP]

@@ -1,76 +1,162 @@
-"""Which values are secrets. Pure."""
+"""Which values are secrets, by their names and their looks."""
 
+import os
 import re
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from urllib.parse import unquote
 
+from ..output import tokens
+from ..output.sieve import looks_random
 from ..settings.model import Secrets as Rules
 
 MIN_CHARS = 8
 MIN_NAMED_CHARS = 6  # of what a person has named or typed
 MIN_WORD_CHARS = 13  # of one word, or of digits alone
 MIN_LINE_CHARS = 16  # of one line of a longer value
+MIN_USER_CHARS = 16  # of a token that stands as the user in an address
+MAX_IDENTIFIER_CHARS = 24  # more words than fit in that are a passphrase
+MAX_NAME_CHARS = 100
 MAX_CHARS = 16 << 10
-# A name that ends like the first holds a secret. One that has a word of the second does if its value looks like one.
+
+# Names are matched in snake case. One that ends like this holds a secret.
 _SURE_NAME = re.compile(
-    r"(?i)(?:token|secret|passw(?:or)?d|passphrase|(?:^|_)pass|_pwd|(?:api|access|secret|private)[_-]?key)\d*$"
+    r"(?:token|secret|passw(?:or)?d|passphrase|(?:^|_)pass|_pwd|(?:api|access|secret|private)_?key)\d*$"
 )
+# One with such a word does, unless its value is plain text.
 _LIKELY_NAME = re.compile(
-    r"(?i)(?:^|[_.-])(?:tokens?|secrets?|passw(?:or)?d|credentials?|keys?|auth|dsn|salt|pat|cookie)(?:$|[_.-])"
+    r"(?:^|_)(?:tokens?|secrets?|passw(?:or)?ds?|credentials?|keys?|auth|authorization|dsn|salt|pat|cookie)(?:$|_)"
 )
-_PLAIN_TEXT = re.compile(r"[a-z_ -]{0,19}|[\w./-]+\.[a-z]{2,4}|[\w.+-]+@[\w.-]+")  # an identifier, a file or an address
-_HOOK = re.compile(r"https://(?:hooks\.\S+|\S+/(?:web)?hooks?\S*|\w+@\S+)")  # whose path or user is its key
 _OTHER_NAME = re.compile(
-    r"(?i)public|publishable|[_.-](?:path|file|dir|sock|name|user|username|endpoint|host|type|method|provider|header|"
-    r"prefix|region|audience|issuer|domain|ttl|expir\w*|algorithm|helper)$|^git_config|^gpg_key$"
+    r"public|publishable|^git_config|^gpg_key$|certificate|(?:^|_)(?:cache|sort|partition|foreign|idempotency)_key$"
+    r"|(?:^|_)(?:path|file|dir|sock|name|user|username|endpoint|host|type|method|provider|header|prefix|region|audience"
+    r"|issuer|domain|ttl|expir\w*|algorithm|helper|date|env|var|arn|sha\d*|commit|revision|release|version|digest"
+    r"|checksum|fingerprint|uuid|sid|(?<!secret_)(?<!private_key_)ids?)$"
 )
+_IDENTIFIER = re.compile(r"(?:[A-Z]?[a-z]{2,}+|Id|[A-Z]{2,}+(?![a-z])|[_ .:/-]v?\d{1,4}+|[_ .:/-])++\d?")
+_FILE_OR_ADDRESS = re.compile(r"[\w./-]+\.[a-z]{2,4}|[\w.+-]+@[\w-]+\.[\w.-]+|\d{4}-\d\d-\d\d[\dT:.+Z -]*")
 _COMMON = re.compile(
     r"(?i)(?:my|the|your|test|dev|super)?[-_ ]?(?:password|passw0rd|secret|changeme|change[-_ ]?(?:me|this|it)|"
-    r"postgres|development|production|localhost|example|"
+    r"postgres|development|production|localhost|example|x-oauth-basic|"
     r"placeholder|undefined|minioadmin|12345678|qwerty|letmein|admin|root)[-_]?\d{0,4}!?"
-    r"|your[-_ ].*|.*[-_ ]here|<.*>|\$\{?\w+\}?|(.)\1*|[\w-]{0,12}x{8,}|\[secret:.*"
+    r"|your[-_ ].*|.*[-_ ]here|(.)\1*|[\w-]{0,12}x{8,}|\[secret:.*"
 )
-_PATH = re.compile(r"(?:~|\.{1,2})/.*|(?:/[a-z._-][\w.-]*){2,}/?")
+_REFERENCE = re.compile(r"<.*>|\$[A-Z_][A-Z\d_]*|\$[a-z_]+|\$\{.*\}|\$\(.*\)|\{\{.*\}\}|\{(?:env|file):.*\}")
+_PATH_START = re.compile(r"(?:~|\.{1,2}|\$\{?\w+\}?)/|[A-Z]:\\")
+_PATH = re.compile(r"/?[\w.@ -]+(?:/[\w.@ -]+)+/?")
 _PASSWORD_INSIDE = re.compile(  # an address, or a connection string
-    r"(?i)://[^\s/:@]*:([^\s/]+)@|[?&; ](?:password|pwd|token|(?:api_?|account|sharedaccess)?key|secret|sig)=([^\s&;]+)"
+    r"(?i)://[^\s/:@]*:([^\s/]+)@"
+    r"|[?&; ](?:password|pwd|(?:access_)?token|(?:api_?|account|sharedaccess)?key|secret|sig)=([^\s&;]+)"
 )
+_USER_INSIDE = re.compile(r"https?://([\w.~%=-]+)(?::|:x-oauth-basic)?@")
+_HOOK = re.compile(r"https://(?:hooks\.\S+|\S+/(?:web)?hooks?\S*)")  # whose path is its key
+_SCHEME = re.compile(r"(?i)(?:bearer|basic|token) +(\S+)")
 _ISSUED = re.compile(
     r"(?:gh[pousr]_|github_pat_|glpat-|sk-|[sr]k_(?:live|test)_|xox[abps]-|npm_|pypi-|hf_|AKIA|AIza|eyJ)\S{16,}"
 )
-_RANDOM = re.compile(r"(?=.*\d)(?=.*[a-z])(?=.*[A-Z])(?=.*[A-Za-z0-9]{16})[\w+/=-]{24,}")
+_RANDOM = re.compile(r"(?=.*\d)(?=.*[a-z])(?=.*[A-Z])(?=.*[A-Za-z0-9]{16})[\w+/=-]{24,}|[0-9a-f]{32,}")
+_KEY_HEAD = re.compile(r"-----BEGIN[A-Z0-9 ]*-*")
+_PRIVATE_KEY = re.compile(r"PRIVATE KEY(?: BLOCK)?-----")
 
 
 def secrets_in(name: str, value: str, rules: Rules, *, is_from_file: bool = False) -> Iterator[tuple[str, str]]:
     """With their names: the value, or the password inside it; and each line of a longer value as `NAME.3`."""
-    if len(value) < MIN_NAMED_CHARS or len(value) > MAX_CHARS or _is_among(name, rules.exempt):
+    if not MIN_NAMED_CHARS <= len(value) <= MAX_CHARS or is_among(name, rules.exempt):
         return
-    inside = [found[1] or found[2] for found in _PASSWORD_INSIDE.finditer(value)]
-    yield from ((name, one) for part in inside if is_telling(part) for one in dict.fromkeys((part, unquote(part))))
-    if "://" in value:
-        is_likely = bool(_HOOK.fullmatch(value) and re.search(r"[/_-][A-Za-z0-9]{16}", value)) and not inside
-    else:
-        is_named = _SURE_NAME.search(name) or (_LIKELY_NAME.search(name) and not _PLAIN_TEXT.fullmatch(value))
-        is_likely = bool(is_named or (is_from_file and _RANDOM.fullmatch(value)))
-    is_likely = is_likely and not _OTHER_NAME.search(name) and is_telling(value)
-    if is_likely or _ISSUED.fullmatch(value) or _is_among(name, rules.names):
-        yield from with_lines(name, value)
+    shown = re.sub(r"[^\w.-]+", "_", name[-MAX_NAME_CHARS:]).strip("_") or "SECRET"
+    inside = _secrets_inside(value)
+    for part in inside:
+        yield shown, part
+    if is_among(name, rules.names) or (not inside and _is_secret(_in_snake_case(shown), value, is_from_file)):
+        yield from with_lines(shown, value)
 
 
 def with_lines(name: str, value: str) -> Iterator[tuple[str, str]]:
+    if "\n" not in value.strip():
+        yield name, value.strip()
+        return
     yield name, value
-    for number, line in enumerate(value.splitlines() if "\n" in value else (), 1):
-        if len(line := line.strip()) >= MIN_LINE_CHARS and not line.startswith("-----"):
+    for number, line in enumerate(map(str.strip, value.splitlines()), 1):
+        if len(line) >= MIN_LINE_CHARS and not line.startswith("-----"):
             yield f"{name}.{number}", line
 
 
 def is_telling(value: str, min_chars: int = MIN_CHARS) -> bool:
     """A short or common value is also in code and in prose, which hiding it would spoil."""
-    is_word = (
-        min_chars == MIN_CHARS and bool(re.fullmatch(r"[A-Z]?[a-z]+|[A-Z]+|\d+", value)) and len(value) < MIN_WORD_CHARS
-    )
-    return len(value) >= min_chars and not (is_word or _COMMON.fullmatch(value) or _PATH.fullmatch(value))
+    if len(value) < min_chars or _COMMON.fullmatch(value) or _REFERENCE.fullmatch(value) or _is_path(value):
+        return False
+    is_short_word = len(value) < MIN_WORD_CHARS and re.fullmatch(r"[A-Z]?[a-z]+|[A-Z]+|\d+", value)
+    return not (is_short_word and min_chars == MIN_CHARS)
 
 
-def _is_among(name: str, patterns: list[str]) -> bool:
+def is_sure_name(name: str) -> bool:
+    return bool(_SURE_NAME.search(_in_snake_case(name[-MAX_NAME_CHARS:])))
+
+
+def is_among(name: str, patterns: list[str]) -> bool:
     return any(fnmatchcase(name.upper(), pattern.upper()) for pattern in patterns)
+
+
+def _secrets_inside(value: str) -> list[str]:
+    """Of an address, a connection string or a header."""
+    if "\n" in value.strip():
+        return []
+    parts = [found[1] or found[2] for found in _PASSWORD_INSIDE.finditer(value)]
+    for user in _USER_INSIDE.findall(value):
+        if len(user) >= MIN_USER_CHARS and (_is_random(user) or _ISSUED.fullmatch(user)):
+            parts.append(user)
+    header = _SCHEME.fullmatch(value)
+    if header and not _is_plain_text(header[1]):
+        parts.append(header[1])
+    decoded = (form for part in parts if is_telling(part) for form in (part, unquote(part)))
+    return [form for form in dict.fromkeys(decoded) if len(form) >= MIN_NAMED_CHARS]
+
+
+def _is_secret(name: str, value: str, is_from_file: bool) -> bool:
+    if _KEY_HEAD.fullmatch(value):  # all that is read of a key without quotes
+        return False
+    if _PRIVATE_KEY.search(value):
+        return True
+    if _ISSUED.fullmatch(value) and _is_random(value) and is_telling(value):
+        return True
+    if _OTHER_NAME.search(name) or not is_telling(value.strip()) or value.startswith("-----BEGIN CERTIFICATE"):
+        return False
+    if "://" in value:
+        return bool(_HOOK.fullmatch(value) and re.search(r"[/_-][A-Za-z0-9]{16}", value))
+    if _SCHEME.fullmatch(value):  # with a variable in place of its token
+        return False
+    if _SURE_NAME.search(name):
+        return True
+    if _LIKELY_NAME.search(name):
+        return not _is_plain_text(value)
+    return is_from_file and bool(_RANDOM.fullmatch(value))
+
+
+def _in_snake_case(name: str) -> str:
+    return re.sub(r"(?<=[a-z])(?=[A-Z])|[.-]", "_", name).lower()
+
+
+def _is_plain_text(value: str) -> bool:
+    """An identifier such as `customerId`, a file's name, a mail address or a date."""
+    if len(value) <= MAX_IDENTIFIER_CHARS and _IDENTIFIER.fullmatch(value):
+        return True
+    return bool(_FILE_OR_ADDRESS.fullmatch(value))
+
+
+def _is_random(text: str) -> bool:
+    return looks_random(text.encode(errors="replace"))
+
+
+def _is_path(value: str) -> bool:
+    """A key in base64 has slashes too, so a path must be made of words, or start in a folder that is there."""
+    if _PATH_START.match(value):
+        return True
+    if value.startswith("/") and value.count("/") > 1:
+        top = value.split("/")[1]
+        if top and os.path.isdir(f"/{top}"):
+            return True
+    if not _PATH.fullmatch(value):
+        return False
+    has_extension = re.search(r"\.[a-z][a-z\d]{1,4}\Z", value)
+    is_of_words = tokens.count_turns(value.encode()) * 8 < len(value)
+    return bool(has_extension) or is_of_words

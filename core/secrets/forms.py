@@ -10,17 +10,20 @@ from ..output.sieve import looks_random
 
 MIN_ENCODED_BYTES = 8
 PART_BYTES, PART_STEP, MAX_PARTED_BYTES = 16, 4, 300
-REMEMBERED_VALUES = 4096
+REMEMBERED_VALUES = 8192
+_HALF_PAIR = re.compile("[\ud800-\udc7f\udd00-\udfff]")  # which JSON can spell, and no encoding has
 
 
 @lru_cache(REMEMBERED_VALUES)
 def forms_of(value: str) -> set[bytes]:
     """None has a line end: a value of several lines is found by its lines."""
+    value = value.encode(errors="surrogatepass").decode(errors="replace") if _HALF_PAIR.search(value) else value
     raw = value.encode(errors="surrogateescape")
     escaped = {json.dumps(value)[1:-1], json.dumps(value, ensure_ascii=False)[1:-1], repr(value)[1:-1]}
     escaped |= {one.replace("/", "\\/") for one in escaped} | {re.sub(r'([$`"\\])', r"\\\1", value)}
     escaped |= {re.sub("[&<>]", lambda sign: f"\\u{ord(sign[0]):04x}", one) for one in escaped}  # as Go's JSON has it
     escaped |= {repr(raw)[2:-1], value.replace("'", "'\\''"), re.sub(r"([^\w./:@%+=,-])", r"\\\1", value)}
+    escaped.add(value.replace("'", "''"))  # as YAML and SQL have it
     quoted = {quote(raw, safe=""), quote(raw), quote_plus(raw), quote(raw, safe="!*'()")}
     quoted |= {re.sub("%..", lambda code: code[0].lower(), one) for one in quoted}
     forms = {

@@ -114,7 +114,7 @@ class History(Section):
 
 
 class Secrets(Section):
-    mask: bool = Field(default=False, description="Show a model `[secret:NAME]` in place of each known secret value.")
+    mask: bool = Field(default=True, description="Show a model `[secret:NAME]` in place of each known secret value.")
     names: list[Rule] = Field(default=[], description="More variables that hold secrets: names, or globs.")
     files: list[Rule] = Field(default=[], description="More files that hold secrets.")
     exempt: list[Rule] = Field(default=[], description="Variables that are never hidden: names, or globs.")

@@ -22,7 +22,7 @@ from ..processes import room, sweep
 from ..processes.host import CommandHost
 from ..processes.identity import Client
 from ..processes.profiles import Profile
-from ..secrets.sources import pairs_in_exports
+from ..secrets.formats import pairs_in_exports
 from . import background, bare_exec, exit_traps, stopping, waiting
 from .command import Command
 from .directories import check_can_start_in, directory_of, is_replaced
@@ -384,7 +384,7 @@ class Shell:
         self.touch()
 
     def _learn_exports(self) -> bool:
-        if not self.host.secrets.is_on or (exports := self.state.exports) in (None, self._exports_seen):
+        if (exports := self.state.exports) in (None, self._exports_seen):
             return False
         self._exports_seen = exports
         return self.host.secrets.learn(pairs_in_exports(exports or b""), "exported in a shell")

@@ -17,7 +17,6 @@ from ..setup.recipes.recipe import Recipe
 
 _OFFERS = {
     "command.approvalMode": ("ask-when-irreversible", "be asked only about what cannot be undone"),
-    "secrets.mask": ("true", "keep your keys and passwords from the model"),
 }
 
 

@@ -12,7 +12,7 @@ from shellgate.core.control.requests import Decide
 VALUE, OTHER = "Zq9Xk2Lm8Wd7Rt5Yh3Fp6Gs1Nc4Vb0Ju", "Hv4Bn6Jc1Ps0Qe8Ta2"
 HIDDEN = "[secret:API_TOKEN]"
 ENV = f"PORT=3000\r\nAPI_TOKEN={VALUE}\r\nSTAGE=development\r\n"
-MASKING = f"{NEVER_ASK}[secrets]\nmask = true\n"
+MASKING = NEVER_ASK  # it is on by default
 LOAD = "v=$(sed -n 's/API_TOKEN=//p' .env | tr -d '\\r'); "
 
 
@@ -159,8 +159,8 @@ def test_a_mounted_servers_answer(gate, agent):
     assert (HIDDEN in answer.text, leaks(answer)) == (True, False)
 
 
-def test_it_is_off_by_default(tmp_path):
-    gate = Gate(tmp_path, NEVER_ASK)
+def test_a_persons_own_off_stays_in_force(tmp_path):
+    gate = Gate(tmp_path, f"{NEVER_ASK}[secrets]\nmask = false\n")
     (gate.workspace / ".env").write_text(ENV)
     try:
         assert VALUE in until(lambda: gate.agent().run("cat .env").out)

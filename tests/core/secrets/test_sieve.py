@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 from shellgate.core.output.sieve import Sieve, Table
 from shellgate.core.secrets.detection import secrets_in
+from shellgate.core.secrets.formats import pairs_in_exports, pairs_in_file
 from shellgate.core.secrets.forms import forms_of
-from shellgate.core.secrets.sources import pairs_in_exports, pairs_in_file
 from shellgate.core.settings.model import Secrets
 
 VALUES = {"ONE": 'zq9/Xk2+Lm8 é"Wd7Rt5Yh3', "LONGER": 'zq9/Xk2+Lm8 é"Wd7Rt5Yh3-and-more', "TWO": "Hv4Bn6Jc1Ps0"}
@@ -83,7 +83,7 @@ def test_what_is_a_secret(name, value, found):
 def test_each_kind_of_file(tmp_path, name, text):
     (tmp_path / name).write_text(text.replace("@", VALUES["TWO"], 1))
     pairs = pairs_in_file(str(tmp_path / name))
-    assert [value for pair in pairs for _, value in secrets_in(*pair, Secrets())] == [VALUES["TWO"]]
+    assert {value for pair in pairs for _, value in secrets_in(*pair, Secrets())} == {VALUES["TWO"]}
 
 
 def test_each_shells_way_to_list_its_variables():
