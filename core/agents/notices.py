@@ -12,7 +12,6 @@ from typing import NamedTuple
 
 from ..calls.approvals import Approvals
 from ..processes.host import CommandHost
-from ..records.masking import mask
 from ..wording.text import shorten, visible
 from .states import AgentViews
 
@@ -92,7 +91,7 @@ class Notifier:
 
     def _line(self, wait: Wait) -> str:
         workspace = self._host.places.workspace.name
-        text = mask(wait.text[:MAX_MASKED_CHARS])
+        text = self._host.masking.text(wait.text[:MAX_MASKED_CHARS])
         return f"{wait.agent} in {workspace} {wait.what}: {text}"
 
     async def _send(self, argv: list[str], lines: list[str]) -> None:

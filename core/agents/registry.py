@@ -22,7 +22,7 @@ from ..processes import callers
 from ..processes.identity import Agent, Client
 from ..records import stored
 from ..records.lines import DAY_SECONDS
-from ..records.masking import mask
+from ..records.masking import Masking
 from ..wording.text import shorten
 
 MAX_AGENTS = 1000  # of a workspace; the one that has been silent longest is forgotten
@@ -53,7 +53,8 @@ class Stored(BaseModel):
 
 
 class Agents:
-    def __init__(self, places: Places, changes: Changes) -> None:
+    def __init__(self, places: Places, changes: Changes, masking: Masking) -> None:
+        self._masking = masking
         self.all: dict[str, Agent] = {}  # by name
         self._folder = places.agents
         self._workspace_id = places.workspace_id
@@ -179,9 +180,10 @@ class Agents:
         if len(self.all) >= MAX_AGENTS:
             longest_silent = min(self.all.values(), key=lambda agent: (agent.is_paused, agent.last_at))
             self._forget(longest_silent)
-        name = self._claim_numbered(_family(client.name))
+        title = self._masking.content(client.name)
+        name = self._claim_numbered(_family(title))
         process = caller.process if caller else None
-        agent = Agent(name, mask(client.name), process=process)
+        agent = Agent(name, title, process=process)
         self.all[name] = agent
         return agent
 
@@ -194,7 +196,7 @@ class Agents:
         if caller.is_a_client or (client.id == "exec-cli" and len(found) == 1):
             return found[-1] if found else None
         kind = _kind(client.id)
-        family = _family(client.name)
+        family = _family(self._masking.content(client.name))
         for agent in found:
             has_this_kind = kind and any(_kind(key) == kind for key in agent.keys)
             if _family(agent.client) == family and not has_this_kind:
@@ -233,7 +235,7 @@ class Agents:
 
     def _save(self, agent: Agent) -> None:
         facts = {name: getattr(agent, name) for name in Stored.model_fields if hasattr(agent, name)}
-        facts["last_step"] = mask(agent.last_step)
+        facts["last_step"] = self._masking.text(agent.last_step)
         facts["workspace"] = self._workspace
         try:
             make_private(self._folder)
@@ -261,5 +263,5 @@ def _family(client: str) -> str:
     for adapter in adapters.ALL:
         if client.startswith(adapter.name):
             return adapter.agent_name or adapter.name
-    words = re.findall(r"[a-z0-9]+", mask(client).lower())
+    words = re.findall(r"[a-z0-9]+", client.lower())
     return "-".join(words)[:16].strip("-") or "agent"

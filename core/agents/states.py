@@ -12,7 +12,6 @@ from ..history.head import Head
 from ..processes import callers
 from ..processes.identity import Agent
 from ..records.audit import MAX_COMMAND_CHARS
-from ..records.masking import mask
 from ..shells.command import Command
 from ..shells.pool import Pool
 from ..shells.watchable import Watchable
@@ -41,6 +40,7 @@ class AgentViews:
         self._pool = pool
         self._presence = presence
         self._expired = expired
+        self._masking = pool.host.masking
         self._workspace = decodable(pool.host.places.workspace)
         self._head = Head(str(pool.host.places.workspace))
         self._looked_at = -LOOK_SECONDS
@@ -124,7 +124,7 @@ class AgentViews:
         """The start of the text with its secrets masked, or None if it is empty."""
         start = text[: chars * 5]
         if start not in self._masked:
-            self._masked[start] = mask(decodable(start))
+            self._masked[start] = self._masking.text(decodable(start))
         return shorten(self._masked[start], chars) or None
 
 

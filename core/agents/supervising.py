@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 from pydantic import BaseModel
 
 from ..calls.expired import Expired, ExpiredCards
+from ..calls.hiding import Hiding
 from ..calls.interruptions import Interruptions
 from ..calls.pipeline import Pipeline
 from ..calls.result import Status
@@ -19,6 +20,7 @@ from ..history.store import Store
 from ..history.timeline import Timeline
 from ..records import stored
 from ..records.audit import Audit
+from ..secrets import recorded
 from ..wording.text import decodable, iso_time
 from .registry import PERSON, Agents
 
@@ -48,6 +50,7 @@ class Supervising:
         interruptions: Interruptions,
         pipeline: Pipeline,
         audit: Audit,
+        hiding: Hiding,
         seen_file: Path,
     ) -> None:
         self._agents = agents
@@ -56,6 +59,7 @@ class Supervising:
         self._interruptions = interruptions
         self._pipeline = pipeline
         self._audit = audit
+        self._hiding = hiding
         self._seen_file = seen_file
 
     def tell(self, request: requests.Tell) -> None:
@@ -129,12 +133,15 @@ class Supervising:
         call = self._interruptions.get(call_id)
         if not call.can_run_again:
             raise Refusal("This call cannot be started again from here. Copy its command, or tell the agent.")
+        await self._hiding.prepare(PERSON)
+        table = self._hiding.known.table_for_records()
+        command = recorded.restored(table, call.command or "", call.value_digests, call.call_id)
         await asyncio.to_thread(self._interruptions.end_survivors, call)  # they may hold its port
-        arguments = {"command": call.command, "cwd": call.cwd, "shellId": call.shell_id, "background": True}
+        arguments = {"command": command, "cwd": call.cwd, "shellId": call.shell_id, "background": True}
         again = self._pipeline.begin(PERSON, "execute_shell_command_code", arguments)
         await again.changes.until(lambda: again.work or again.result, START_SECONDS)
         if again.result and again.result.status in (Status.FAILED, Status.BLOCKED):
-            raise Refusal(again.result.text)
+            raise Refusal(self._hiding.for_records(again.result.text))
         self._interruptions.dismiss(call_id)
 
 

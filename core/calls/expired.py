@@ -12,7 +12,7 @@ from ..errors import Refusal
 from ..records import stored
 from ..records.audit import command_fields
 from ..records.lines import DAY_SECONDS
-from ..records.masking import mask
+from ..records.masking import Masking
 from ..wording.text import shorten
 from .call import Call
 from .work import Plan, Preview
@@ -47,7 +47,8 @@ class Stored(BaseModel):
 
 
 class ExpiredCards:
-    def __init__(self, path: Path, keep_days: float) -> None:
+    def __init__(self, path: Path, keep_days: float, masking: Masking) -> None:
+        self._masking = masking
         self._path, oldest = path, time.time() - keep_days * DAY_SECONDS
         self.all = [card for card in stored.load(path, Stored).cards if card.at > oldest]
 
@@ -59,9 +60,9 @@ class ExpiredCards:
             key=call.client.id,
             agent=call.client.agent_name,
             tool_name=call.tool_name,
-            command=command_fields(plan.command if not plan.private else "")["command"] or "",
+            command=command_fields(plan.command if not plan.private else "", self._masking)["command"] or "",
             cwd=plan.cwd,
-            reasons=[*map(mask, () if plan.private else plan.verdict.reasons)],
+            reasons=[] if plan.private else self._masking.reasons(plan.verdict.reasons, plan.command),
             at=time.time(),
             digest=_digest(plan) * is_command,
         )

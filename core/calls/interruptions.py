@@ -17,7 +17,7 @@ from ..records import stored
 from ..records.audit import NO_OUTCOME, Audit
 from ..records.journal import Entry, Journal
 from ..records.lines import DAY_SECONDS
-from ..records.masking import MASK, mask
+from ..records.masking import MARGIN_CHARS, MASK, PLACEHOLDER, Masking
 from ..wording.text import iso_time
 
 FRESH_SECONDS = 600  # an older interruption is kept, but no longer announced
@@ -57,6 +57,7 @@ class Interruption(BaseModel):
     shell_id: str | None = None
     agent: str | None = None
     in_background: bool = False
+    value_digests: list[str] = []  # one for each placeholder in the command
 
     @property
     def is_server(self) -> bool:
@@ -64,9 +65,12 @@ class Interruption(BaseModel):
 
     @property
     def can_run_again(self) -> bool:
-        """It ran in a shell, and its command was recorded whole."""
-        is_whole = self.command and not (self.command_truncated or MASK in self.command or "[secret:" in self.command)
-        return bool(is_whole and self.started and self.tool_name in ("run_in_terminal", "execute_shell_command_code"))
+        """It ran in a shell, and its command was recorded whole, but for known values."""
+        if not self.command or self.command_truncated or MASK in self.command:
+            return False
+        if len(PLACEHOLDER.findall(self.command)) != len(self.value_digests):
+            return False
+        return self.started and self.tool_name in ("run_in_terminal", "execute_shell_command_code")
 
 
 class Stored(BaseModel):
@@ -75,7 +79,8 @@ class Stored(BaseModel):
 
 
 class Interruptions:
-    def __init__(self, places: Places, keep_days: int) -> None:
+    def __init__(self, places: Places, keep_days: int, masking: Masking) -> None:
+        self._masking = masking
         self._places, self._path = places, places.state_file("interrupted")
         oldest = iso_time(max(time.time() - keep_days * DAY_SECONDS, 0))
         self.calls = {call.call_id: call for call in stored.load(self._path, Stored).calls if call.started_at > oldest}
@@ -135,8 +140,8 @@ class Interruptions:
             return None
         for name in (call.call_id, f"{call.call_id}-stderr"):
             with suppress(OSError), open(self._places.outputs / f"{name}.txt", "rb") as file:
-                file.seek(max(file.seek(0, os.SEEK_END) - OUTPUT_BYTES, 0))
-                call.output += mask(file.read().decode(errors="ignore"))
+                file.seek(max(file.seek(0, os.SEEK_END) - OUTPUT_BYTES - MARGIN_CHARS, 0))
+                call.output += self._masking.text(file.read().decode(errors="ignore"))[-OUTPUT_BYTES:]
         return call
 
     def _note_stray_jobs(self, shell_marks: dict[str, int]) -> None:

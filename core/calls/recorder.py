@@ -14,7 +14,9 @@ from ..errors import Refusal, cause_and_advice
 from ..policy.verdict import Level
 from ..records.audit import NO_OUTCOME, Audit, command_fields
 from ..records.journal import Journal
-from ..records.masking import mask
+from ..records.masking import MASK, Masking
+from ..secrets import recorded
+from ..secrets.known import Known
 from ..wording.text import iso_time, shorten, visible
 from .call import COMMAND_TOOLS, Call, Event, Phase
 from .result import Status
@@ -31,7 +33,11 @@ log = logging.getLogger(__name__)
 
 
 class Recorder:
-    def __init__(self, audit: Audit, journal: Journal, restore_files: Callable[[], None]) -> None:
+    def __init__(
+        self, audit: Audit, journal: Journal, masking: Masking, known: Known, restore_files: Callable[[], None]
+    ) -> None:
+        self._masking = masking
+        self._known = known
         self._audit, self._journal, self._restore_files = audit, journal, restore_files
         self._subjects: dict[str, dict[str, Any]] = {}  # what every line about an open call repeats
 
@@ -51,10 +57,10 @@ class Recorder:
 
     def hold(self, call: Call) -> None:
         """So that a crash does not lose a call that waits for its agent to be resumed."""
-        subject = _subject(call)
+        subject = _subject(call, self._masking)
         _log(call, subject, "is paused, so this is held")
         with suppress(OSError):
-            entry = _in_flight(call, subject, is_private=not call.asked_command)
+            entry = _in_flight(call, subject, self._masking, is_private=not call.asked_command)
             self._journal.note(call.id, {**entry, "started": False})
 
     def let_go(self, call: Call) -> None:
@@ -62,33 +68,45 @@ class Recorder:
 
     def _step(self, call: Call, plan: Plan, event: Event) -> None:
         if event in (Event.PREFLIGHT, Event.PICKED_UP):
-            self._subjects[call.id] = _subject(call)
+            self._subjects[call.id] = _subject(call, self._masking)
         subject = self._subjects[call.id]
         if event in (Event.CHALLENGE, Event.STARTED) and plan.in_flight:
-            opening = {} if call.id in self._journal.open else _in_flight(call, subject, is_private=plan.private)
-            self._journal.note(call.id, {**opening, **_progress(call, plan, event)})
+            opening = {} if call.id in self._journal.open else self._opening(call, plan, subject)
+            self._journal.note(call.id, {**opening, **_verdict(call, self._masking), **_progress(plan, event)})
         if event in (Event.PREFLIGHT, Event.CHALLENGE, Event.APPROVED):
-            self._audit.write(event, {**subject, **_verdict(call), **NO_OUTCOME}, or_later=not plan.needs_record)
+            self._audit.write(
+                event, {**subject, **_verdict(call, self._masking), **NO_OUTCOME}, or_later=not plan.needs_record
+            )
         if event in (Event.CHALLENGE, Event.APPROVED):
             _log(call, subject, "asks" if event is Event.CHALLENGE else f"approved by {call.decided_by}")
 
+    def _opening(self, call: Call, plan: Plan, subject: dict[str, Any]) -> dict[str, Any]:
+        """With what lets a person run the command again, though its known values are not written down."""
+        entry = _in_flight(call, subject, self._masking, is_private=plan.private)
+        command = subject["command"] or ""
+        if command != plan.command and MASK not in command and not (plan.private or "commandTruncated" in subject):
+            entry["valueDigests"] = recorded.digests_of(self._known.table_for_records(), plan.command, call.id)
+        return entry
+
     def _ending(self, call: Call, event: Event) -> None:
         assert call.result
-        subject, fields = self._subjects.pop(call.id, None) or _subject(call), call.result.fields
+        subject, fields = self._subjects.pop(call.id, None) or _subject(call, self._masking), call.result.fields
         outcome: dict[str, Any] = {
             "status": call.result.status,
             "exitCode": fields.get("exitCode"),
             "durationMs": call.reported_ms or call.age_ms,
         }
         if fields.get("reasons") and _may_quote(call, event):
-            outcome["reasons"] = [mask(reason) for reason in fields["reasons"]]
+            outcome["reasons"] = self._masking.reasons(fields["reasons"], _command(call))
         if event is Event.FINISHED and call.plan and call.plan.runs_elsewhere:
-            self._audit.write(HANDED_BACK, {**subject, **_verdict(call), **NO_OUTCOME})
+            self._audit.write(HANDED_BACK, {**subject, **_verdict(call, self._masking), **NO_OUTCOME})
             return
         _log_ending(call, event, subject, outcome)
         try:
             self._audit.write(
-                event, {**subject, **_verdict(call), **outcome}, or_later=call.phase is not Phase.RECEIVED
+                event,
+                {**subject, **_verdict(call, self._masking), **outcome},
+                or_later=call.phase is not Phase.RECEIVED,
             )
         finally:
             if event is not Event.INTERRUPTED:
@@ -110,20 +128,20 @@ def _command(call: Call) -> str:
     return call.asked_command
 
 
-def _subject(call: Call) -> dict[str, Any]:
+def _subject(call: Call, masking: Masking) -> dict[str, Any]:
     plan = call.plan
     return {
         "callId": call.id,
-        "client": mask(call.client.name),
+        "client": masking.content(call.client.name),
         "agent": call.client.agent_name if call.client.agent else None,
-        "toolName": mask(shorten(call.tool_name, MAX_NAME_CHARS)),
+        "toolName": masking.content(shorten(call.tool_name, MAX_NAME_CHARS)),
         "cwd": plan and plan.cwd,
         "profile": plan and plan.profile,
-        **command_fields(_command(call)),
+        **command_fields(_command(call), masking),
     }
 
 
-def _verdict(call: Call) -> dict[str, Any]:
+def _verdict(call: Call, masking: Masking) -> dict[str, Any]:
     if not call.plan:
         return {"level": None, "reasons": [], "decidedBy": call.decided_by}
     verdict = call.plan.verdict
@@ -132,15 +150,15 @@ def _verdict(call: Call) -> dict[str, Any]:
         by = call.decided_by or by
     return {
         "level": verdict.level,
-        "reasons": [] if call.plan.private else [mask(reason) for reason in verdict.reasons],
-        "decidedBy": by and mask(by),
+        "reasons": [] if call.plan.private else masking.reasons(verdict.reasons, call.plan.command),
+        "decidedBy": by and masking.text(by),
     }
 
 
-def _in_flight(call: Call, subject: dict[str, Any], *, is_private: bool) -> dict[str, Any]:
+def _in_flight(call: Call, subject: dict[str, Any], masking: Masking, *, is_private: bool) -> dict[str, Any]:
     arguments = {"command": HIDDEN} if is_private else call.arguments  # a digest gives a short password away
     canonical, digest = digest_of(arguments)
-    preview = subject["command"] or (call.tool_name if is_private else mask(canonical[: PREVIEW_CHARS * 4]))
+    preview = subject["command"] or (call.tool_name if is_private else masking.start(canonical, PREVIEW_CHARS + 1))
     return {
         **subject,
         "startedAt": iso_time(call.received_at),
@@ -149,10 +167,10 @@ def _in_flight(call: Call, subject: dict[str, Any], *, is_private: bool) -> dict
     }
 
 
-def _progress(call: Call, plan: Plan, event: Event) -> dict[str, Any]:
+def _progress(plan: Plan, event: Event) -> dict[str, Any]:
     started = event is Event.STARTED
     mark = plan.mark if started else None
-    return {**_verdict(call), "started": started, "mark": mark, "inBackground": plan.in_background}
+    return {"started": started, "mark": mark, "inBackground": plan.in_background}
 
 
 def _log_ending(call: Call, event: Event, subject: dict[str, Any], outcome: dict[str, Any]) -> None:

@@ -14,9 +14,8 @@ from ..loop.timers import Timer
 from ..output.excerpts import head_and_tail
 from ..policy.verdict import Level
 from ..processes.identity import Client
-from ..records import masking
 from ..records.audit import MAX_COMMAND_CHARS
-from ..records.masking import mask
+from ..records.masking import Masking
 from .call import Call
 from .result import Result
 from .work import Plan
@@ -24,6 +23,7 @@ from .work import Plan
 MAX_OUTPUT_CHARS = 100_000  # of a step, as head and tail
 MAX_RECENT = 200  # ended steps, and clients that may be told of an undo
 MAX_NAMED_PATHS = 2000  # of a step
+MAX_SEARCHED_CHARS = 32_000  # of a command, for secrets among the paths that it names
 MAX_NEWS = 10  # for one client
 UNREPORTED_SECONDS = 600.0  # until a step that a client was to run itself is given up
 JOB_SECONDS = 1.0  # between looks at background jobs
@@ -34,8 +34,10 @@ _Value = TypeVar("_Value")
 
 
 class Steps:
-    def __init__(self, timeline: Timeline) -> None:
+    def __init__(self, timeline: Timeline, masking: Masking, find_secrets: Callable[[], None]) -> None:
         self._timeline = timeline
+        self._masking = masking
+        self._find_secrets = find_secrets
         self._recent: dict[str, Step] = {}  # by call id, the oldest first
         self._unreported: dict[Step, tuple[Call, Timer]] = {}
         self._news: dict[str, list[Note]] = {}  # by client id
@@ -53,16 +55,16 @@ class Steps:
                 self._give_up(other)
         if plan.has_run and call.id in self._recent:  # it was given up, and only its outcome is news
             return self._recent[call.id]
-        command = mask(plan.command[:MAX_COMMAND_CHARS])
+        command = self._masking.start(plan.command, MAX_COMMAND_CHARS)
         by = call.decided_by or plan.verdict.rule or ("policy" if plan.verdict.level is Level.ALLOWED else None)
         facts = Facts(
             call.id,
-            mask(call.client.name),
+            self._masking.content(call.client.name),
             call.tool_name,
             command,
             plan.cwd,
             call.client.id,
-            by,
+            by and self._masking.text(by),
             is_server=plan.is_server,
             agent=call.client.agent_name,
         )
@@ -71,7 +73,7 @@ class Steps:
         doomed: tuple[Doomed, ...] = ()
         if not plan.has_run:
             doomed = (*plan.doomed, *(Doomed(path, is_overwritten=True) for path in plan.may_change))
-            facts.named_paths = self._as_stored(plan.named_paths)
+            facts.named_paths = self._named_paths(plan)
         step = await self._timeline.begin(facts, plan.may_change, stores_itself=plan.stores_changes, doomed=doomed)
         if step:
             _add(self._recent, call.id, step)
@@ -89,7 +91,7 @@ class Steps:
                 step,
                 result.status,
                 result.fields.get("exitCode"),
-                masking.hide_known(_output(call) or result.step_output),
+                self._hidden(_output(call) or result.step_output),
             )
             if call.work and (is_running := await call.work.jobs()):
                 await self._follow_jobs(facts, is_running)
@@ -123,7 +125,7 @@ class Steps:
     def cut_short(self, call: Call, result: Result) -> None:
         """Does nothing for one that has ended, or that a client runs itself."""
         if (step := call.step) and step.facts.ended_at is None and step not in self._unreported:
-            self._timeline.cut_short(step, result.status, output=_output(call))
+            self._timeline.cut_short(step, result.status, output=self._hidden(_output(call)))
 
     def tell(self, note: Note, client_ids: list[str]) -> None:
         """To these, and to every client that has lately made a step."""
@@ -136,12 +138,32 @@ class Steps:
             self._news[client.id] = []
         return [note(client) for note in news]
 
-    def _as_stored(self, paths: tuple[str, ...] | None) -> list[str] | None:
-        if paths is None:
+    def _hidden(self, output: str) -> str:
+        if not output:
+            return output
+        self._find_secrets()  # the command may have made one, and printed it too
+        return self._masking.hide_known(output)
+
+    def _named_paths(self, plan: Plan) -> list[str] | None:
+        """As the store has them."""
+        if plan.named_paths is None:
             return None
         workspace = os.fsdecode(self._timeline.workspace)
-        named = [*dict.fromkeys(paths)][:MAX_NAMED_PATHS]
+        named = self._without_secrets([*dict.fromkeys(plan.named_paths)][:MAX_NAMED_PATHS], plan)
         return ["" if path == workspace else path.removeprefix(f"{workspace}/") for path in named]
+
+    def _without_secrets(self, paths: list[str], plan: Plan) -> list[str]:
+        """Any word of a command may be a path, and so may a password or a variable's value."""
+        hide_known = self._masking.hide_known
+        together = "\0".join(paths)
+        if hide_known(together) != together:
+            paths = [path for path in paths if hide_known(path) == path]
+        command = plan.command[:MAX_SEARCHED_CHARS]
+        masked = self._masking.text(command) if paths else command
+        if masked == command:
+            return paths
+        shown = f"{masked} {plan.cwd}"
+        return [path for path in paths if all(name in shown for name in path.split("/"))]
 
     async def _follow_jobs(self, of: Facts, is_running: Callable[[], bool]) -> None:
         """They are a step of their own, like a server, which is kept only if something changed during it."""

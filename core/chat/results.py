@@ -4,7 +4,7 @@ import json
 import re
 from typing import Any, NamedTuple
 
-from ..records.masking import mask
+from ..records.masking import hide_by_shape
 from ..wording.text import shorten, visible
 from .blocks import Block
 
@@ -73,4 +73,5 @@ def _summary(block: Block) -> str:
 
 
 def _line(text: str) -> str:
-    return shorten(visible(mask(text[: SUMMARY_CHARS * 4])), SUMMARY_CHARS)
+    """The page shows the model's whole block too, so this is no record."""
+    return shorten(visible(hide_by_shape(text[: SUMMARY_CHARS * 4])), SUMMARY_CHARS)

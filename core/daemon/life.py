@@ -11,6 +11,7 @@ from contextlib import suppress
 
 import uvloop
 
+from ..agents.registry import PERSON
 from ..control.build import this_build
 from ..errors import Refusal
 from ..gateway.switch import Gateway, http_server_of
@@ -21,7 +22,6 @@ from ..processes import room, sweep
 from ..processes.children import Children
 from ..processes.environment import Environments
 from ..processes.marks import mark_of
-from ..records import masking
 from ..records.daemon_log import DaemonLog
 from ..records.feed import Feed
 from ..service.assembly import Service
@@ -58,6 +58,7 @@ def serve(
     async def run() -> None:
         async with Tasks() as tasks:
             daemon = Daemon(places, lock, environment, for_clients, changes, daemon_log.feed, Children(), tasks.start)
+            daemon_log.mask_with(daemon.service.host.masking.text)
             await daemon.run(on_ready)
 
     try:
@@ -97,11 +98,12 @@ class Daemon:
 
     async def run(self, on_ready: Callable[[], None]) -> None:
         service, loop = self.service, asyncio.get_running_loop()
+        if service.journal.read().entries:  # what those calls printed is about to be recorded
+            await service.hiding.prepare(PERSON)
         self.recover()
         for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
             loop.add_signal_handler(number, self.stop, number.name)
         loop.add_signal_handler(signal.SIGURG, self.upkeep.restore)
-        masking.hide_known = service.hiding.text
         await service.timeline.start()
         service.mounts.follow_settings()
         gateway = Gateway(

@@ -23,7 +23,6 @@ from ..loop.tasks import Tasks
 from ..loop.timers import time_limit
 from ..processes import sweep
 from ..processes.host import CommandHost
-from ..records.masking import mask
 from ..settings.model import Server
 from ..wording.text import count, shorten
 from .process import ServerProcess
@@ -68,7 +67,7 @@ class Mount:
             # Many old stdio servers crash at the new era's probe, so those get the handshake first.
             if self._is_web or await self._attempt("legacy"):
                 await self._attempt("auto")
-            error = shorten(mask(self._explain(self._lost or _LOST)), MAX_ERROR_CHARS)
+            error = shorten(self._host.masking.text(self._explain(self._lost or _LOST)), MAX_ERROR_CHARS)
             if (self.state, self.error) != ("failed", error):
                 log.warning("server %s failed, and will be started again: %s", self.id, error)
             self._become("failed", error)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from ..settings.model import CommandRules
 from . import coverage, reversible, verbs
-from .coverage import Permit
+from .coverage import MAX_OFFERED_WORDS, Permit
 from .effects import NO_EFFECTS
 from .findings import Finding, NotAtOnce, Search, quote
 from .git import REDIRECTING_VARIABLES
@@ -17,7 +17,6 @@ from .verdict import ALLOWED, NOT_ON_THIS_DISK, GitLoss, Level, Offer, Reach, Ri
 from .zones import Zones, within
 
 MAX_REASONS = 8
-MAX_OFFERED_WORDS = 16
 _TOO_COMPLEX = Verdict(
     Level.BLOCKED,
     ("The command is too long or too deeply nested to be checked. Split it up, or put it in a script and run that.",),
@@ -103,7 +102,7 @@ class Policy:
             return denied
         if is_harmless and self.rules.approval_mode != "always-ask":
             return ALLOWED
-        if permit := next((permit for permit in self._permits() if permit.words == (name,)), None):
+        if permit := next((permit for permit in self._permits() if permit.is_for_tool(name)), None):
             return Verdict(rule=permit.label)
         why = "and the mode is always-ask" if is_harmless else "which does not say that it is harmless"
         verdict = self.judge(name, [Risk(f"is a tool of another server, {why}")])
@@ -141,7 +140,7 @@ class Policy:
         if not asking:
             return Verdict(rule=", ".join(dict.fromkeys(permit.label for permit in covers if permit)), risks=risks)
         offer = _offer(asking, words)
-        if offer and offer.exact and (exact := next((p for p in permits if p.line == (line, cwd)), None)):
+        if offer and offer.exact and (exact := next((p for p in permits if p.is_for_line(line, cwd)), None)):
             return Verdict(rule=exact.label, risks=risks)
         origins = (finding.caller or finding.origin for finding in asking[:MAX_REASONS])
         return Verdict(
@@ -174,7 +173,10 @@ class _Words:
 
     def cover(self, permit: Permit, finding: Finding) -> bool:
         """Words that hold in one directory take no further target, which could lead out of it."""
-        if not (self._search and isinstance(run := finding.part, Run) and coverage.covering(run, [permit])):
+        if not (self._search and isinstance(run := finding.part, Run)):
+            return False
+        permit = permit.with_words_of(run)
+        if not coverage.covering(run, [permit]):
             return False
         if not _is_risky(finding):
             return True

@@ -1,5 +1,6 @@
 """Allow rules, grants and deny rules, held against the parts of a line."""
 
+import hashlib
 import os
 import re
 import shlex
@@ -16,6 +17,7 @@ from .reading.wrappers import RAISE_PRIVILEGES, SHELLS, WRAPPERS
 from .verdict import Risk
 from .zones import writes_no_file
 
+MAX_OFFERED_WORDS = 16
 # Variables that cannot change which code a command runs. Any other one keeps a rule from covering it.
 _HARMLESS = re.compile(
     r"LC_\w+|LANG|LANGUAGE|TZ|TERM|CI|COLUMNS|LINES|DEBUG|NODE_ENV|RUST_(LOG|BACKTRACE)|\w*COLOR|PYTHONUNBUFFERED"
@@ -55,6 +57,30 @@ class Permit(NamedTuple):
     line: tuple[str, str] | None = None  # instead of words: one exact command line, and its directory
     cwd: str | None = None  # the only directory in which the words hold
     lifts_risks: bool = True
+    digest: str = ""  # of the words or the line, if they hold a secret; what stands in their place is only for show
+
+    def is_for_line(self, line: str, cwd: str) -> bool:
+        if self.line and self.digest:
+            return self.line[1] == cwd and self.digest == digest_of([line])
+        return self.line == (line, cwd)
+
+    def is_for_tool(self, name: str) -> bool:
+        if self.words and self.digest:
+            return self.digest == digest_of([name])
+        return self.words == (name,)
+
+    def with_words_of(self, run: Run) -> "Permit":
+        """If only the digest of its words is kept, with the words that the run starts with and that have it."""
+        if not (self.digest and self.words):
+            return self
+        forms = (run.written, run.words, usual_form(run))
+        starts = (form[:length] for form in forms for length in range(1, MAX_OFFERED_WORDS + 1))
+        words = next((start for start in starts if digest_of(start) == self.digest), ())
+        return self._replace(words=words, digest="")
+
+
+def digest_of(words: Sequence[str]) -> str:
+    return hashlib.sha256(ascii(tuple(words)).encode()).hexdigest()
 
 
 def allow_rule(rule: str) -> Permit:

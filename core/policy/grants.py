@@ -14,7 +14,7 @@ from ..errors import Refusal
 from ..places import Places
 from ..records import stored
 from ..wording.text import iso_time, shorten
-from .coverage import Permit
+from .coverage import Permit, digest_of
 from .zones import within
 
 MAX_GRANTS = 1000
@@ -28,6 +28,7 @@ class Grant(BaseModel):
     line: tuple[str, str] | None = None  # one exact command line, and its directory
     cwd: str | None = None  # the only directory in which the words hold
     lifts_risks: bool = True
+    digest: str = ""  # if the line or the words held a secret; they are then one masked text
     client_id: str | None = Field(default=None, exclude=True)  # None: always, in this workspace
     client: str | None = Field(default=None, exclude=True)
     is_shared: bool = Field(default=False, exclude=True)  # by all worktrees of the repository
@@ -43,7 +44,18 @@ class Grant(BaseModel):
         if self.line:
             command, cwd = self.line
             return f"exactly `{shorten(command, SHOWN_COMMAND_CHARS)}` in {cwd}"
-        return f"`{shlex.join(self.words)} …`" + (f" in {self.cwd}" if self.cwd else "")
+        words = self.words[0] if self.digest else shlex.join(self.words)
+        return f"`{words} …`" + (f" in {self.cwd}" if self.cwd else "")
+
+    def without_secrets(self, mask: Callable[[str], str]) -> Self:
+        """It allows just the same."""
+        text = self.line[0] if self.line else shlex.join(self.words)
+        masked = mask(text)
+        if self.digest or masked == text:
+            return self
+        if self.line:
+            return self.model_copy(update={"line": (masked, self.line[1]), "digest": digest_of([text])})
+        return self.model_copy(update={"words": (masked,), "digest": digest_of(self.words)})
 
 
 class Stored(BaseModel):
@@ -78,7 +90,7 @@ class Grants:
         self.catch_up()
         held = (grant for grant in self.all if grant.client_id in (None, client_id))
         return [
-            Permit(f"{grant.id} ({grant.rule})", grant.words, grant.line, grant.cwd, grant.lifts_risks)
+            Permit(f"{grant.id} ({grant.rule})", grant.words, grant.line, grant.cwd, grant.lifts_risks, grant.digest)
             for grant in held
         ]
 
@@ -136,7 +148,7 @@ def _shared_file(places: Places) -> Path | None:
 
 
 def _meaning(grant: Grant) -> object:
-    return grant.words, grant.line, grant.cwd, grant.lifts_risks, grant.client_id, grant.is_shared
+    return grant.words, grant.line, grant.digest, grant.cwd, grant.lifts_risks, grant.client_id, grant.is_shared
 
 
 def _lasting(grants: Iterable[Grant]) -> list[Grant]:

@@ -23,14 +23,21 @@ class Operand(NamedTuple):
     may_be_value: bool
 
 
+class OptionValue(NamedTuple):
+    name: str
+    value: str
+    place: int  # of the argument that ends with the value
+
+
 class Invocation:
-    def __init__(self, arguments: Sequence[str], entries: Sequence[Entry]) -> None:
+    def __init__(self, arguments: Sequence[str], entries: Sequence[Entry], also_valued: str = "") -> None:
         self.arguments, self._entries = arguments, entries
         self.given: list[tuple[str, str | None]] = []
+        self.option_values: list[OptionValue] = []
         self.operands: list[Operand] = []
         self.separator: int | None = None  # the place of `--`
         self._may_be_text: set[str] = set()  # options that may be letters of another's value
-        valued = _names(" ".join(map(_valued, entries)))
+        valued = _names(" ".join([also_valued, *map(_valued, entries)]))
         are_long = any(entry.long_options for entry in entries)
         rest, follows_option = enumerate(arguments), False
         for place, word in rest:
@@ -40,8 +47,10 @@ class Invocation:
             elif word.startswith("-") and len(word) > 1:
                 name, value = self._last_of(word, valued, are_long)
                 if value is None and name in valued:
-                    value = next(rest, (0, ""))[1]
+                    place, value = next(rest, (0, ""))
                 self.given.append((name, value))
+                if value:
+                    self.option_values.append(OptionValue(name, value, place))
                 follows_option = value is None
             elif not word.startswith("+"):
                 self.operands.append(Operand(word, place, follows_option))

@@ -3,13 +3,17 @@
 import os
 
 from ..places import Places
+from ..records.masking import MASK
 from ..settings.loading import load
 from ..settings.model import CommandRules
+from . import secret_arguments
 from .assess import Policy
 from .grants import Grants
 from .rulebook import rulebook_of, shipped
 from .verdict import Level
 from .zones import Zones
+
+EXAMPLE_PASSWORD = "plum4Tree"
 
 
 def load_policy(places: Places) -> Policy:
@@ -21,11 +25,16 @@ def load_policy(places: Places) -> Policy:
 
 
 def wrong_examples(policy: Policy) -> list[str]:
-    """The examples in rule files that get another level than they should, under the default settings."""
+    """The examples in rule files that get another level than they should by default, or another record."""
     plain, wrong = Policy(CommandRules(), policy.zones), []
-    for entry in (*shipped(), *rulebook_of(policy.zones.gate_home).own()):
+    rulebook = rulebook_of(policy.zones.gate_home)
+    for entry in (*shipped(), *rulebook.own()):
         for lines, level in ((entry.asks, Level.ASKS), (entry.allows, Level.ALLOWED)):
             for line in lines:
                 if (verdict := plain.assess(line, policy.zones.workspace)).level is not level:
                     wrong.append(" ".join([f"{verdict.level}, and should be {level}: {line}", *verdict.reasons]))
+        for line in entry.recorded:
+            recorded = secret_arguments.hidden(rulebook, line.replace(MASK, EXAMPLE_PASSWORD))
+            if recorded != line:
+                wrong.append(f"recorded as `{recorded}`, and should be: {line}")
     return wrong

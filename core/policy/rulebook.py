@@ -6,12 +6,12 @@ A shipped entry is parsed only when its tool is first met, since parsing them al
 import os
 import re
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from ..errors import Refusal
 from ..settings.loading import Stamp, read_toml, stamp_of
@@ -21,6 +21,9 @@ SHIPPED = Path(__file__).parent / "rules"
 OWN_FOLDER = "rules"  # in shellgate's home
 REMEMBERED_NAMES = 200
 _NAMES = re.compile(r"(?m)^names = \[([^\]]*)\]")
+_HAS_SECRETS = re.compile(r"(?m)^(?:secret = |\[\[tool\.secret\]\])")
+_STEM = re.compile(r"(?<![\w-])[\w-]*[a-z]")  # of a program's name: without a folder, a version or an ending
+_ON_SECRETS = {"names", "valued", "long_options", "secret", "recorded"}
 _SIDE_FILES = (".#", "._")  # how the names start of Emacs's locks, and of what macOS keeps beside a file
 
 
@@ -64,6 +67,25 @@ class Statements(_Table):
     operands: bool = False
 
 
+class Secret(_Table):
+    when: Pattern = ""
+    needs: str = ""
+    options: str = ""
+    joined: str = ""
+    operands: list[int] | Literal["all"] = Field(default=[])
+    input: bool = False
+    after: Pattern = ""
+    up_to_operand: bool = False
+
+    @model_validator(mode="after")
+    def _names_an_argument(self) -> Self:
+        if not (self.options or self.joined or self.operands or self.input):
+            raise ValueError("it needs one of options, joined, operands and input")
+        if self.operands != "all" and 0 in self.operands:
+            raise ValueError("operands are counted from 1, or from -1 for the last")
+        return self
+
+
 class Entry(_Table):
     """The keys are explained in the manual's page on rule files."""
 
@@ -78,6 +100,13 @@ class Entry(_Table):
     risky: list[Risky] = Field(default=[])
     runs: list[Runs] = Field(default=[])
     statements: Statements | None = None
+    secret: list[Secret] = Field(default=[])
+    recorded: list[str] = Field(default=[])
+
+    @property
+    def judges(self) -> bool:
+        """One that only says which arguments are secret has no say in whether a command asks."""
+        return not (self.secret and self.model_fields_set <= _ON_SECRETS)
 
 
 class _File(_Table):
@@ -91,13 +120,25 @@ class Rulebook:
         self._files: dict[str, list[Entry]] = {}
         self._own: dict[str, list[Entry]] = {}
         self._found: dict[str, list[Entry]] = {}
+        self._own_with_secrets: frozenset[str] = frozenset()  # stems
+        self.revision = 0  # goes up whenever the entries may have changed
         self.problems: dict[str, str] = {}  # by path, of the files or the folder that are broken now
 
     def entries(self, program: str) -> list[Entry]:
         if (known := self._found.get(program)) is None:
-            known = self._look_up(program)
+            known = [entry for entry in self._look_up(program) if entry.judges]
             self._found = {**self._found, program: known} if len(self._found) < REMEMBERED_NAMES else {}
         return known
+
+    def may_name_secrets(self, text: str) -> bool:
+        """Whether any word in it could be a program that has secret arguments. Quick, since every record asks."""
+        stems = _STEM.findall(text.lower())
+        return not (_shipped_with_secrets().isdisjoint(stems) and self._own_with_secrets.isdisjoint(stems))
+
+    def entries_on_secrets(self, program: str) -> list[Entry]:
+        """All of a program's entries, if any of them has secret arguments."""
+        entries = self._look_up(program) if self.may_name_secrets(program) else []
+        return entries if any(entry.secret for entry in entries) else []
 
     def _look_up(self, program: str) -> list[Entry]:
         name = program.partition("@")[0].removesuffix(".sh").removesuffix(".exe")
@@ -145,7 +186,9 @@ class Rulebook:
             for name in entry.names:
                 own.setdefault(name.lower().removesuffix(".sh"), []).append(entry)
         self._files, self._own, self.problems, self._stamps = files, own, problems, stamps
+        self._own_with_secrets = _stems(name for name, entries in own.items() if any(one.secret for one in entries))
         self._found = {}
+        self.revision += 1
 
 
 @cache
@@ -173,6 +216,15 @@ def _shipped() -> dict[str, list[str]]:
             for name in re.findall(r'"([^"]+)"', "".join(_NAMES.findall(text))):
                 found.setdefault(name.removesuffix(".sh"), []).append(text)
     return found
+
+
+@cache
+def _shipped_with_secrets() -> frozenset[str]:
+    return _stems(name for name, texts in _shipped().items() if any(map(_HAS_SECRETS.search, texts)))
+
+
+def _stems(names: Iterable[str]) -> frozenset[str]:
+    return frozenset(stem for name in names for stem in _STEM.findall(name)[:1])
 
 
 @cache

@@ -10,7 +10,7 @@ from ..places import Places
 from ..wording.text import iso_time
 from .feed import Feed
 from .lines import append_line, audit_files
-from .masking import mask
+from .masking import MARGIN_CHARS, Masking
 
 VERSION = 1
 MAX_DAY_BYTES = 2 << 30
@@ -19,9 +19,9 @@ MAX_BACKLOG_LINES = 2000  # more than can be open, and no new call starts until 
 NO_OUTCOME = {"exitCode": None, "durationMs": None}
 
 
-def command_fields(command: str) -> dict[str, Any]:
+def command_fields(command: str, masking: Masking) -> dict[str, Any]:
     """A command as an audit line holds it: masked, and marked if it was cut."""
-    masked = mask(command[: MAX_COMMAND_CHARS * 2])  # more than is kept, so that a secret across the cut is seen
+    masked = masking.text(command[: MAX_COMMAND_CHARS + MARGIN_CHARS])
     fields: dict[str, Any] = {"command": masked[:MAX_COMMAND_CHARS] or None}
     if max(len(command), len(masked)) > MAX_COMMAND_CHARS:
         fields["commandTruncated"] = True

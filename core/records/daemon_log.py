@@ -5,6 +5,7 @@ import logging
 import os
 import select
 import sys
+from collections.abc import Callable
 from contextlib import suppress
 
 from ..loop.changes import Changes
@@ -12,7 +13,7 @@ from ..places import Places
 from ..wording.text import iso_time, shorten, visible
 from .feed import Feed
 from .lines import append_line, gateway_files
-from .masking import mask
+from .masking import MARGIN_CHARS, hide_by_shape
 
 MAX_DAY_BYTES = 256 << 20
 MAX_LINE_CHARS = 8000
@@ -26,7 +27,12 @@ class DaemonLog(logging.Handler):
         self._files, self._echo = gateway_files(places.logs), echo
         self._tag = f" [ws {places.workspace_id}]"  # workspaces share the file
         self._dropped = 0
+        self._mask: Callable[[str], str] = hide_by_shape
         codecs.lookup("unicode_escape")  # `visible` needs it, and there may be no descriptor to import it with later
+
+    def mask_with(self, mask: Callable[[str], str]) -> None:
+        """The log is open before the rule files are read, or any value is known."""
+        self._mask = mask
 
     def emit(self, record: logging.LogRecord) -> None:
         """Never raises: in the event loop's own error handler, that would end the daemon."""
@@ -37,7 +43,7 @@ class DaemonLog(logging.Handler):
 
     def _write(self, record: logging.LogRecord) -> None:
         text = self.format(record) if record.exc_info else record.getMessage()
-        message = visible(mask(shorten(text, MAX_LINE_CHARS)))
+        message = visible(shorten(self._mask(text[: MAX_LINE_CHARS + MARGIN_CHARS]), MAX_LINE_CHARS))
         when = iso_time(record.created)
         line = f"{when} [{_level(record)}] {message}"
         self.feed.add(line)

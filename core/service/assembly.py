@@ -21,9 +21,12 @@ from ..files.workers import FileWorkers
 from ..history.timeline import Timeline
 from ..hooks.agreement import Agreement
 from ..hooks.exec_session import ExecServer
+from ..hooks.exposures import Exposures
 from ..hooks.gate import Gate
 from ..hooks.outcomes import Outcomes
+from ..hooks.output_masking import OutputMasking
 from ..hooks.server import HookServer
+from ..hooks.session_watch import SessionWatch
 from ..loop.changes import Changes
 from ..loop.tasks import StartTask
 from ..mcp_server.server import McpServer
@@ -81,20 +84,21 @@ class Service:
         self.pool = Pool(self.host)
         self.workers = FileWorkers()
         self.mounts = Mounts(self.host)
+        masking = self.host.masking
 
         self.grants = Grants(places.state_file("grants"), places)
         self.approvals = Approvals(changes)
         self.presence = Presence(changes, on_leave=self.grants.forget_client)
         self.audit = Audit(places, changes)
         self.journal = Journal(places.state_file("shutdown"))
-        self.interruptions = Interruptions(places, settings.now.logs.keep_days)
+        self.interruptions = Interruptions(places, settings.now.logs.keep_days, masking)
         self.timeline = Timeline(places, settings)
-        steps = Steps(self.timeline)
+        steps = Steps(self.timeline, masking, self.host.secrets.catch_up)
         self.hiding = Hiding(self.host.secrets, self._variables_of)
         self.timeline.on_change = self.host.secrets.notice
-        self.agents = Agents(places, changes)
-        expired = ExpiredCards(places.state_file("expired"), settings.now.logs.keep_days)
-        recorder = Recorder(self.audit, self.journal, restore_files)
+        self.agents = Agents(places, changes, masking)
+        expired = ExpiredCards(places.state_file("expired"), settings.now.logs.keep_days, masking)
+        recorder = Recorder(self.audit, self.journal, masking, self.host.secrets, restore_files)
         self.pipeline = Pipeline(
             plan=self._plan,
             settings=settings,
@@ -112,6 +116,8 @@ class Service:
 
         self.mcp = McpServer(self.pipeline, ToolList(settings, self.mounts))
         self.agreement = Agreement(places.state_file("arrivals"), changes)
+        self.exposures = Exposures(places.state_file("exposures"), self.host.secrets, changes)
+        self.session_watch = SessionWatch(self.host.secrets, self.exposures, start_task)
         gate = Gate(
             host=self.host,
             pipeline=self.pipeline,
@@ -119,11 +125,13 @@ class Service:
             presence=self.presence,
             agreement=self.agreement,
             outcomes=Outcomes(self.pipeline, self.pool),
+            masking=OutputMasking(self.hiding, self.exposures),
             context=self.context,
         )
-        self.hooks = HookServer(places, gate, ExecServer(self.pipeline, gate, self.presence, self.context))
-        self.history_requests = HistoryRequests(self.timeline, steps, self.audit, self.pipeline.new_id)
-        self.decisions = Decisions(self.approvals, self.grants, self.presence, self.interruptions, changes)
+        execs = ExecServer(places, self.pipeline, gate, self.presence, self.context)
+        self.hooks = HookServer(places, gate, execs, self.session_watch)
+        self.history_requests = HistoryRequests(self.timeline, steps, self.audit, self.pipeline.new_id, masking)
+        self.decisions = Decisions(self.approvals, self.grants, self.presence, self.interruptions, changes, masking)
         self.agent_views = AgentViews(self.agents, self.pipeline, self.approvals, self.pool, self.presence, expired)
         self.notifier = Notifier(self.host, self.approvals, self.agent_views)
         self.supervising = Supervising(
@@ -133,6 +141,7 @@ class Service:
             interruptions=self.interruptions,
             pipeline=self.pipeline,
             audit=self.audit,
+            hiding=self.hiding,
             seen_file=places.state_file("seen"),
         )
         self.presence.on_unwatched = self.supervising.note_seen
@@ -147,7 +156,7 @@ class Service:
             self.audit.feed,
             self.agent_views.all,
             self.grants.can_share,
-            self.agreement.lines_for_dashboard,
+            lambda: [*self.exposures.lines_for_dashboard(), *self.agreement.lines_for_dashboard()],
         )
 
     def context(self, call: Call) -> Context:

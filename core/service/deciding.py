@@ -12,6 +12,7 @@ from ..errors import Refusal
 from ..loop.changes import Changes
 from ..loop.tasks import Job
 from ..policy.grants import Grant, Grants
+from ..records.masking import Masking
 from ..secrets.detection import MIN_NAMED_CHARS, is_telling
 
 log = logging.getLogger(__name__)
@@ -25,7 +26,9 @@ class Decisions:
         presence: Presence,
         interruptions: Interruptions,
         changes: Changes,
+        masking: Masking,
     ) -> None:
+        self._masking = masking
         self._approvals, self._grants, self._presence = approvals, grants, presence
         self._interruptions, self._changes = interruptions, changes
 
@@ -41,7 +44,8 @@ class Decisions:
             if "\0" in request.secret or not is_telling(request.secret, MIN_NAMED_CHARS):
                 raise Refusal("That value is too short or too common to be hidden. Reject, and tell the agent instead.")
         if request.approve and request.grant:
-            grants = self._grants.add(self._scoped(card, request))
+            scoped = self._scoped(card, request)
+            grants = self._grants.add([grant.without_secrets(self._masking.text) for grant in scoped])
             by += f", with {', '.join(grant.id for grant in grants)}"
             for grant in grants:
                 log.info("%s allows %s for %s", grant.id, grant.rule, grant.client or "this workspace")
@@ -50,7 +54,7 @@ class Decisions:
 
     def grants(self) -> list[Grant]:
         self._grants.catch_up()
-        return self._grants.all
+        return [grant.without_secrets(self._masking.text) for grant in self._grants.all]
 
     def revoke(self, grant_id: str) -> None:
         self._grants.revoke(grant_id)

@@ -21,7 +21,7 @@ from ..history.undo_scope import UNDO
 from ..history.undoing import Undoing
 from ..processes.identity import Client
 from ..records.audit import Audit
-from ..records.masking import mask
+from ..records.masking import Masking
 from ..wording.text import count, iso_time, shorten, visible
 from .undo_plans import MAX_DIFF_CHARS, MAX_SHOWN_CHANGES, UndoPlan, UndoPlanner, edit_view, stored_path
 
@@ -35,11 +35,14 @@ log = logging.getLogger(__name__)
 
 
 class HistoryRequests:
-    def __init__(self, timeline: Timeline, steps: Steps, audit: Audit, new_id: Callable[[], str]) -> None:
+    def __init__(
+        self, timeline: Timeline, steps: Steps, audit: Audit, new_id: Callable[[], str], masking: Masking
+    ) -> None:
         self._timeline = timeline
         self._steps = steps
         self._audit = audit
         self._new_id = new_id
+        self._masking = masking
         self._workspace = os.fsdecode(timeline.workspace)
         self._undoing = asyncio.Lock()
 
@@ -48,20 +51,20 @@ class HistoryRequests:
 
         def find(store: Store) -> list[StepView]:
             newest = islice(self._matching(store, request), request.most)
-            views = [_view(store, facts, listing.summary(store, facts)) for facts in newest]
+            views = [_view(store, facts, listing.summary(store, facts), self._masking) for facts in newest]
             return views[::-1]
 
         return await self._timeline.ask(find) if self._timeline.has_store else []
 
     async def step(self, request: GetStep) -> StepDetail:
-        hide = mask if request.masked else str
+        hide = self._masking.content if request.masked else self._masking.hide_known
 
         def read(store: Store) -> StepDetail:
             facts = undo_scope.find(store, request.call_id)
             condition = "step >= ?" if request.since else "step = ?"
             rows = store.rows(f"{condition} ORDER BY id", facts.number)
             diff = listing.diff(store, listing.net(rows), MAX_DIFF_CHARS)
-            view = _view(store, facts, listing.summary(store, facts, MAX_SHOWN_CHANGES))
+            view = _view(store, facts, listing.summary(store, facts, MAX_SHOWN_CHANGES), self._masking)
             return StepDetail(step=view, output=hide(store.output(facts.number)), diff=hide(diff))
 
         return await self._timeline.ask(read)
@@ -140,7 +143,9 @@ class HistoryRequests:
                 yield facts
 
     def _plan(self, store: Store, request: UndoSteps, own_step: int | None = None) -> tuple[UndoPlan, UndoReport]:
-        planner = UndoPlanner(store, self._timeline.workspace, self._timeline.keeper.max_file_bytes, request)
+        planner = UndoPlanner(
+            store, self._timeline.workspace, self._timeline.keeper.max_file_bytes, request, self._masking
+        )
         plan = planner.plan(own_step)
         return plan, planner.report(plan)
 
@@ -229,20 +234,21 @@ def _file_of(store: Store, edit: Facts) -> Row | None:
     return next((row for row in rows if row.change.new and row.change.new.is_file), None)
 
 
-def _view(store: Store, facts: Facts, summary: Summary) -> StepView:
+def _view(store: Store, facts: Facts, summary: Summary, masking: Masking) -> StepView:
+    """Masked again, since a value may have become known after the step was stored."""
     return StepView(
         call_id=facts.call_id,
         client=facts.client,
         agent=facts.agent or facts.client,
         tool_name=facts.tool_name,
-        command=listing.shown(os.fsencode(facts.command)),
+        command=masking.text(listing.shown(os.fsencode(facts.command))),
         cwd=facts.cwd and listing.shown(os.fsencode(facts.cwd)),
         status=facts.status,
         exit_code=facts.exit_code,
         started_at=iso_time(facts.started_at),
         ended_at=None if facts.ended_at is None else iso_time(facts.ended_at),
         duration_ms=None if facts.ended_at is None else round((facts.ended_at - facts.started_at) * 1000),
-        decided_by=facts.decided_by and mask(facts.decided_by),
+        decided_by=facts.decided_by and masking.text(facts.decided_by),
         changes=[ChangeView(**change._asdict()) for change in summary.changes],
         change_count=summary.total,
         not_covered=facts.not_covered or None,

@@ -15,16 +15,19 @@ import psutil
 from ..calls.interruptions import Stored as StoredInterruptions
 from ..errors import Refusal
 from ..places import Places
+from ..policy import secret_arguments
+from ..policy.rulebook import Rulebook, rulebook_of
 from ..processes import sweep
 from ..processes.marks import Marks, block_of, mark_of
 from ..processes.profiles import is_managed_shell
 from ..records import stored
 from ..records.journal import Journal
-from ..records.masking import mask
+from ..records.masking import hide_by_shape
 from ..shells.roster import Roster
-from ..wording.text import shorten
+from ..wording.text import decodable, shorten
 
 SHOWN_COMMAND_CHARS = 300
+MAX_READ_CHARS = 4096  # of a process's command line
 
 
 class Running(NamedTuple):
@@ -45,6 +48,8 @@ class Started:
         self._calls = {entry["mark"]: entry for entry in entries if entry.get("mark") and entry.get("command")}
         shell_marks = Roster(places.state_file("shells")).earlier_marks
         marks = [*shell_marks.values(), *(entry["mark"] for entry in entries if entry.get("mark"))]
+        self._rulebook = rulebook_of(str(places.home))
+        self._rulebook.catch_up()
         self._blocks = {*Marks(places).blocks, *map(block_of, marks)}
 
     def running(self) -> list[Running]:
@@ -54,7 +59,11 @@ class Started:
         found = []
         for mark, family in by_mark.items():
             call = self._calls.get(mark)
-            jobs = [job for job in _jobs(family) if not call or _started_before(job.pids[0], call["startedAt"])]
+            jobs = [
+                job
+                for job in _jobs(family, self._rulebook)
+                if not call or _started_before(job.pids[0], call["startedAt"])
+            ]
             others = {pid for job in jobs for pid in job.pids}
             if call and (pids := [process.pid for process in family if process.pid not in others]):
                 found.append(Running(shorten(call["command"], SHOWN_COMMAND_CHARS), call["callId"], pids))
@@ -68,17 +77,21 @@ class Started:
         return [process.pid for process in sweep.end(lambda: sweep.in_blocks(self._blocks))]
 
 
-def _jobs(family: list[psutil.Process]) -> list[Running]:
+def _jobs(family: list[psutil.Process], rulebook: Rulebook) -> list[Running]:
     """One for each process that no other of them started, with its descendants. Parents come first."""
     jobs: dict[int, Running] = {}
     for process in family:
         with suppress(psutil.Error):
             if not is_managed_shell(words := process.cmdline()) or _is_subshell(process):
-                command = os.fsencode(" ".join(words)).decode(errors="replace")
-                job = jobs.get(process.ppid()) or Running(shorten(mask(command), SHOWN_COMMAND_CHARS), None, [])
+                command = hide_by_shape(secret_arguments.hidden(rulebook, command_line(words)))
+                job = jobs.get(process.ppid()) or Running(shorten(command, SHOWN_COMMAND_CHARS), None, [])
                 job.pids.append(process.pid)
                 jobs[process.pid] = job
     return [job for pid, job in jobs.items() if job.pids[0] == pid]
+
+
+def command_line(words: list[str]) -> str:
+    return decodable(" ".join(words)[:MAX_READ_CHARS])
 
 
 def _is_subshell(process: psutil.Process) -> bool:

@@ -17,7 +17,7 @@ from ..history.states import Change
 from ..history.store import Facts, Store
 from ..history.undo_scope import UNDO, agent_of
 from ..history.undoing import EVERYTHING, Choice, Doubtful, Move, Planner, Undoing
-from ..records.masking import mask
+from ..records.masking import Masking
 from ..wording.text import iso_time
 
 MAX_DIFF_CHARS = 200_000
@@ -56,11 +56,14 @@ class UndoPlan:
 
 
 class UndoPlanner:
-    def __init__(self, store: Store, workspace: bytes, max_file_bytes: int, request: UndoSteps) -> None:
+    def __init__(
+        self, store: Store, workspace: bytes, max_file_bytes: int, request: UndoSteps, masking: Masking
+    ) -> None:
         self._store = store
         self._workspace = workspace
         self._max_file_bytes = max_file_bytes
         self._request = request
+        self._masking = masking
 
     def plan(self, own_step: int | None = None) -> UndoPlan:
         """`own_step` is the number of the undo's step, once that has begun."""
@@ -99,7 +102,7 @@ class UndoPlanner:
             call_id=oldest.call_id,
             call_ids=[facts.call_id for facts in reversed(files.steps)],
             step_count=len(files.steps),
-            command=listing.shown(os.fsencode(oldest.command)),
+            command=self._masking.text(listing.shown(os.fsencode(oldest.command))),
             agent=plan.agent,
             other_agents=plan.other_agents if asks_who else [],
             changes=views,
@@ -211,7 +214,7 @@ class UndoPlanner:
         return paths
 
     def _hidden(self, diff: str) -> str:
-        return mask(diff) if self._request.masked else diff
+        return self._masking.content(diff) if self._request.masked else self._masking.hide_known(diff)
 
     def _inside(self, path: str) -> bytes:
         return stored_path(self._workspace, path)

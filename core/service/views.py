@@ -9,7 +9,7 @@ from itertools import islice
 
 import psutil
 
-from ..calls.approvals import Approvals, Card
+from ..calls.approvals import Approvals
 from ..calls.interruptions import Interruption, Interruptions
 from ..control.build import this_build
 from ..control.events import AgentsHere, Cards, Event, InterruptedList, Notices, Shells
@@ -18,7 +18,6 @@ from ..control.items import (
     CallSummary,
     CardView,
     CommandView,
-    GrantOffer,
     GrantView,
     InterruptedView,
     LastInterrupted,
@@ -34,12 +33,12 @@ from ..places import Places
 from ..policy.grants import Grant
 from ..processes.execution import Execution
 from ..records.feed import Feed
-from ..records.masking import mask
 from ..settings.live import LiveSettings
 from ..shells.pool import Pool
 from ..shells.watchable import Watchable
 from ..wording.text import decodable, iso_time, shorten
-from .deciding import offers
+from .card_views import CardViews
+from .running import command_line
 
 LISTED_COMMAND_CHARS = 300
 LISTED_INTERRUPTIONS = 50  # the newest; older ones show as these are dismissed
@@ -65,7 +64,9 @@ class Views:
         self.log, self.audit = log, audit
         self._places, self._settings, self._pool, self._mounts = places, settings, pool, mounts
         self._approvals, self._interruptions = approvals, interruptions
-        self._agents, self._has_worktrees = agents, has_worktrees
+        self._agents = agents
+        self._masking = pool.host.masking
+        self._cards = CardViews(pool.host.secrets, has_worktrees)
         self._client_problems = client_problems
 
     def status(self, http_port: int | None = None) -> DaemonStatus:
@@ -106,7 +107,7 @@ class Views:
         ]
 
     def cards(self) -> list[CardView]:
-        return [_card(card, self._has_worktrees) for card in self._approvals.cards.values()]
+        return self._cards.of(self._approvals.cards.values())
 
     def _last_interrupted(self) -> LastInterrupted | None:
         calls = [
@@ -125,7 +126,7 @@ class Views:
             client=call.client,
             command=call.command or "",
             cwd=call.cwd and decodable(call.cwd),
-            output=call.output,
+            output=self._masking.hide_known(call.output),
             started=call.started,
             can_run_again=call.can_run_again,
             is_server=call.is_server,
@@ -137,7 +138,7 @@ class Views:
         found = []
         for process in self._interruptions.survivors.get(call.call_id, [])[:LISTED_SURVIVORS]:
             with suppress(psutil.Error):
-                command = shorten(mask(decodable(" ".join(process.cmdline()))), LISTED_COMMAND_CHARS)
+                command = shorten(self._masking.text(command_line(process.cmdline())), LISTED_COMMAND_CHARS)
                 found.append(Survivor(pid=process.pid, command=command))
         return found
 
@@ -160,35 +161,6 @@ def grant(given: Grant) -> GrantView:
         client=given.client,
         created_at=given.created_at,
         is_shared=given.is_shared,
-    )
-
-
-def _card(card: Card, has_worktrees: bool) -> CardView:
-    return CardView(
-        call_id=card.call.id,
-        tool_name=card.call.tool_name,
-        command=decodable(card.plan.command),
-        cwd=card.plan.cwd and decodable(card.plan.cwd),
-        client=card.call.client.name,
-        agent=card.call.client.agent_name,
-        has_worktrees=has_worktrees,
-        reasons=list(map(decodable, card.plan.verdict.reasons)),
-        expires_at=iso_time(card.expiry.at),
-        risky_parts=list(card.plan.verdict.risky_parts),
-        would_lose=list(map(decodable, card.preview.would_lose)),
-        diff=card.preview.diff,
-        arguments=card.preview.arguments,
-        secret_name=card.preview.secret_name,
-        offers=[
-            GrantOffer.model_validate(
-                {
-                    "kind": kind,
-                    "rules": [decodable(offered.rule) for offered in grants],
-                    "lifts": [*map(decodable, card.plan.verdict.lifts if kind == "words" else ())],
-                }
-            )
-            for kind, grants in offers(card).items()
-        ],
     )
 
 

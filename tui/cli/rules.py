@@ -24,9 +24,7 @@ def check(arguments: Namespace) -> int:
     policy = load_policy(places)
     if arguments.examples:
         wrong = wrong_examples(policy)
-        print(
-            json.dumps(wrong) if arguments.json else "\n".join(map(visible, wrong)) or "Every example gets its level."
-        )
+        print(json.dumps(wrong) if arguments.json else "\n".join(map(visible, wrong)) or "Every example holds.")
         return 1 if wrong else 0
     if not arguments.commands:
         arguments.usage_error("give a COMMAND, or --examples")

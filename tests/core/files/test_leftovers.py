@@ -15,6 +15,7 @@ from shellgate.core.history.store import Facts
 from shellgate.core.history.timeline import Timeline
 from shellgate.core.places import Places
 from shellgate.core.policy.rulebook import rulebook_of
+from shellgate.core.records.masking import Masking
 from shellgate.core.service.history_requests import HistoryRequests
 from shellgate.core.settings.live import LiveSettings
 
@@ -34,7 +35,9 @@ async def main():
     await asyncio.to_thread(timeline.write, step, path, disk.read(path), b"new", workspace)
     await timeline.end(step, "completed", None, "")
     arm()
-    await HistoryRequests(timeline, None, None, lambda: "call-2").undo(UndoSteps(call_id="call-1", by="tester"))
+    masking = Masking(str, lambda text, _: text)
+    history = HistoryRequests(timeline, None, None, lambda: "call-2", masking)
+    await history.undo(UndoSteps(call_id="call-1", by="tester"))
 
 asyncio.run(main())
 """

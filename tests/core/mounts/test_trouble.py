@@ -164,7 +164,8 @@ def test_always_ask_covers_harmless_tools_and_an_early_reply_is_an_error_if_type
 
 
 def mounted(gate, **settings):
-    return mount.Mount("s", Server(**settings), SimpleNamespace(marks=Marks(gate.places)), Changes())
+    host = SimpleNamespace(marks=Marks(gate.places), masking=SimpleNamespace(text=str))
+    return mount.Mount("s", Server(**settings), host, Changes())
 
 
 def test_the_pauses_double_up_to_a_minute(gate, monkeypatch):

@@ -47,7 +47,10 @@ def test_every_example_gets_its_level(gate):
 
 def test_every_shipped_entry_is_found_by_its_names():
     rulebook = Rulebook("")
-    assert all(entry in rulebook.entries(name) for entry in shipped() for name in entry.names)
+    for entry in shipped():
+        for name in entry.names:
+            assert (entry in rulebook.entries(name)) == entry.judges
+            assert entry in rulebook.entries_on_secrets(name) or not entry.secret
 
 
 def test_a_persons_own_rules(site):
