@@ -7,6 +7,7 @@ from pathlib import Path
 
 from report import limit, ratio
 from rig import drain, medians, p95, seconds, spawn
+from road import measure
 
 FLOODS = {
     "coloured": r"seq -f $'\e[32m%.0f\e[0m passed' 1000000 | cat",
@@ -35,12 +36,12 @@ def flood(rig):
 
 
 def masked(rig):
-    rig.configure("[secrets]\nmask = true\n")
     (rig.workspace / ".env").write_text("".join(f"TOKEN_{n}={secrets.token_urlsafe(30)}\n" for n in range(200)))
     assert rig.cli("secrets").stdout.count(b"TOKEN_") == 200
     print("With 200 secrets known:")
     echo(rig)
     flood(rig)
+    measure(rig, "claude-code")
 
 
 def floods(rig):

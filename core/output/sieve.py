@@ -5,7 +5,6 @@ known only by its form ends with its line. A stream's end is held back for as lo
 Where a known value is cut off, a large part of it counts as the whole.
 """
 
-import os
 import re
 from bisect import bisect_right
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
@@ -210,8 +209,12 @@ def _after(shown: bytes, text: bytes) -> bytes:
     """What is new in `text`. Where it differs from what was shown, that line comes again."""
     if text.startswith(shown):
         return text[len(shown) :]
-    same = os.path.commonprefix([shown, text])  # noqa: RUF071 - these are no paths
-    return text[same.rfind(b"\n") + 1 :]
+    same = 0
+    for line in shown.splitlines(keepends=True):
+        if not text.startswith(line, same):
+            break
+        same += len(line)
+    return text[same:]
 
 
 def _without_colours(data: bytes) -> bytes:

@@ -118,9 +118,9 @@ class Committed:
         automaton = BytesAhoCorasick([*encoded, *tokens.STARTS])
 
         def search(batch: list[_File]) -> None:
-            for content in _contents(repository, batch):
+            for file, content in zip(batch, _contents(repository, batch), strict=True):
                 found = {number for number, _, _ in automaton.find_matches_as_indexes(content, overlapping=True)}
-                if not found or secret_files.holds_service_account(content):
+                if not found or (file.path.endswith(".json") and secret_files.holds_service_account(content)):
                     continue
                 self.values |= {values[number] for number in found if number < len(values)}
                 if with_tokens and len(self.tokens) < MAX_TOKENS and max(found) >= len(values):

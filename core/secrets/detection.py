@@ -31,9 +31,11 @@ _OTHER_NAME = re.compile(
     r"public|publishable|^git_config|^gpg_key$|certificate|(?:^|_)(?:cache|sort|partition|foreign|idempotency)_key$"
     r"|(?:^|_)(?:path|file|dir|sock|name|user|username|endpoint|host|type|method|provider|header|prefix|region|audience"
     r"|issuer|domain|ttl|expir\w*|algorithm|helper|date|env|var|arn|sha\d*|commit|revision|release|version|digest"
-    r"|checksum|fingerprint|uuid|sid|(?<!secret_)(?<!private_key_)ids?)$"
+    r"|checksum|fingerprint|scopes?|strategy|mode|field|uuid|sid|(?<!secret_)(?<!private_key_)ids?)$"
 )
-_IDENTIFIER = re.compile(r"(?:[A-Z]?[a-z]{2,}+|Id|[A-Z]{2,}+(?![a-z])|[_ .:/-]v?\d{1,4}+|[_ .:/-])++\d?")
+_IDENTIFIER = re.compile(
+    r"(?:[A-Z]?[a-z]{2,}+(?:\d(?=[_.-]))?|Id|[A-Z]{2,}+(?![a-z])|[_ .:/-]v?\d{1,4}+|[_ .:/-])++\d?"
+)
 _FILE_OR_ADDRESS = re.compile(r"[\w./-]+\.[a-z]{2,4}|[\w.+-]+@[\w-]+\.[\w.-]+|\d{4}-\d\d-\d\d[\dT:.+Z -]*")
 _COMMON = re.compile(
     r"(?i)(?:my|the|your|test|dev|super)?[-_ ]?(?:password|passw0rd|secret|changeme|change[-_ ]?(?:me|this|it)|"
@@ -55,6 +57,7 @@ _ISSUED = re.compile(
     r"(?:gh[pousr]_|github_pat_|glpat-|sk-|[sr]k_(?:live|test)_|xox[abps]-|npm_|pypi-|hf_|AKIA|AIza|eyJ)\S{16,}"
 )
 _RANDOM = re.compile(r"(?=.*\d)(?=.*[a-z])(?=.*[A-Z])(?=.*[A-Za-z0-9]{16})[\w+/=-]{24,}|[0-9a-f]{32,}")
+_OBJECT_ID = re.compile(r"(?:acct|asst|cus|org|pk_live|pk_test|price|prj|prod|proj|sub|team|user)[_-][A-Za-z0-9]+")
 _KEY_HEAD = re.compile(r"-----BEGIN[A-Z0-9 ]*-*")
 _PRIVATE_KEY = re.compile(r"PRIVATE KEY(?: BLOCK)?-----")
 
@@ -102,6 +105,8 @@ def _secrets_inside(value: str) -> list[str]:
     if "\n" in value.strip():
         return []
     parts = [found[1] or found[2] for found in _PASSWORD_INSIDE.finditer(value)]
+    # In `postgres://app:app_dev@db/app_dev`, the password is also the name of something.
+    parts = [part for part in parts if not (_is_plain_text(part) and value.count(part) > 1)]
     for user in _USER_INSIDE.findall(value):
         if len(user) >= MIN_USER_CHARS and (_is_random(user) or _ISSUED.fullmatch(user)):
             parts.append(user)
@@ -129,7 +134,7 @@ def _is_secret(name: str, value: str, is_from_file: bool) -> bool:
         return True
     if _LIKELY_NAME.search(name):
         return not _is_plain_text(value)
-    return is_from_file and bool(_RANDOM.fullmatch(value))
+    return is_from_file and bool(_RANDOM.fullmatch(value)) and not _OBJECT_ID.fullmatch(value)
 
 
 def _in_snake_case(name: str) -> str:

@@ -37,6 +37,7 @@ def test_the_terminal_tools(shared_gate):
     agent = shared_gate.agent("other", "--tools", "terminal")
     tools = agent.reply(agent.request("tools/list"))["result"]["tools"]
     assert {tool["name"] for tool in tools} == {
+        "request_secret",
         "run_in_terminal",
         "send_input_to_shell",
         "terminal_session",

@@ -79,6 +79,10 @@ def test_a_broken_file_is_no_trouble(tmp_path, name, text):
     [
         ("PARTITION_KEY", "customerId"),
         ("LOOKUP_KEY", "customerId"),
+        ("AUTH_FLOW", "oauth2-password"),
+        ("AUTH_SCOPE", "openid profile email offline_access"),
+        ("STRIPE_PRICE", "price_1Zq9Xk2Lm8Wd7Rt5Yh3Fp6Gs"),
+        ("DATABASE_URL", "postgres://orchard:orchard_dev@db/orchard_dev"),
         ("SESSION_KEY", "user:session:v2"),
         ("customerId", "NffrFeUfNV2Hib8xQ1aB2cD3e"),
         ("GIT_COMMIT", "9fceb02d0ae598e95dc970b74767f19372d61af8"),

@@ -4,7 +4,7 @@ import pytest
 
 from harness import Gate
 
-BODY = "body-of-the-file"
+BODY = "body of the file"
 CHANGE = [{"search": "old", "replace": "new"}]
 
 
