@@ -1,13 +1,17 @@
 """One `true` under each client: both hooks and the shell, started as that client's settings say.
 
+Masking is on, with 200 values known. A read, which has one hook, is measured too.
+
 The events and wrappers are those that the real clients sent. Two guards that only judge are measured beside it, each if
 it is on PATH.
 """
 
 import json
+import secrets
 import shlex
 import shutil
 import subprocess
+from functools import partial
 from itertools import count
 from pathlib import Path
 
@@ -18,6 +22,9 @@ from starts import bare_python
 ROUNDS = 40
 CAPTURED = Path(__file__).parents[1] / "tests/captured.json"
 HOOK_FILES = {"claude-code": ".claude/settings.json", "codex": ".codex/hooks.json", "gemini": ".gemini/settings.json"}
+
+KNOWN_VALUES = 200
+SOURCE = (Path(__file__).parents[1] / "core/hooks/gate.py").read_text()  # an ordinary file to read
 
 
 class Road:
@@ -44,6 +51,18 @@ class Road:
         self._hook(self.asks | {"tool_use_id": use_id})
         self._shell(use_id)
         self._hook(self._reports | {"tool_use_id": use_id})
+
+    def read(self, text):
+        tool, response = {
+            "claude-code": ("Read", {"type": "text", "file": {"content": text}}),
+            "gemini": ("read_file", {"llmContent": text}),
+            "opencode": ("read", {"output": text}),
+        }[self._client]
+        name = "AfterTool" if self._client == "gemini" else "PostToolUse"
+        given = {"file_path": str(self._rig.workspace / "gate.py")}
+        self._hook(
+            self.asks | {"hook_event_name": name, "tool_name": tool, "tool_input": given, "tool_response": response}
+        )
 
     def _hook(self, event):
         variables = dict.fromkeys(("CLAUDE_PROJECT_DIR", "GEMINI_PROJECT_DIR"), str(self._rig.workspace))
@@ -78,11 +97,19 @@ def measure(rig, client, label=""):
     ratio(f"`true` under {client}{label}", *medians(road.run, bare_python, rounds=ROUNDS), "Python", 4)
     arrivals = json.loads(next((rig.workspace.parent / "gate/state").glob("arrivals-*")).read_text())
     assert arrivals["clients"][client]["last"] == "agreed"
+    return road
 
 
 def road(rig):
+    values = "".join(f"TOKEN_{number}={secrets.token_urlsafe(30)}\n" for number in range(KNOWN_VALUES))
+    (rig.workspace / ".env").write_text(values)
+    (rig.workspace / "gate.py").write_text(SOURCE)
+    assert rig.cli("secrets").stdout.count(b"TOKEN_") >= KNOWN_VALUES
     for client in ("claude-code", "codex", "gemini", "opencode"):
-        measure(rig, client)
+        measured = measure(rig, client)
+        if client != "codex":  # which reads by commands
+            taken = medians(partial(measured.read, SOURCE), bare_python, rounds=ROUNDS)
+            ratio(f"a read under {client}", *taken, "Python", 2)
     claude = Road(rig, "claude-code")
     for program in ("nah", "cc-safety-net"):
         if not shutil.which(program):

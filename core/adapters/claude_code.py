@@ -152,7 +152,7 @@ class ClaudeCode(Adapter):
         return event.fields.get("error") or super().shown(event)
 
     def can_replace(self, event: Event) -> bool:
-        return event.fields["hook_event_name"] != "PostToolUseFailure"
+        return bool(event.fields["hook_event_name"] != "PostToolUseFailure")
 
     def replace(self, event: Event, shown: Any, notes: str) -> Answer:
         """Only JSON can do that. It starts hooks by `/bin/sh -c`, which reads no start-up file."""

@@ -76,7 +76,10 @@ def unpack_fields(body: bytes) -> dict[str, bytes]:
 
 def connect(path: str) -> socket.socket | None:
     """None if no daemon listens there, or if it cannot be reached."""
-    connection = socket.socket(socket.AF_UNIX)
+    try:
+        connection = socket.socket(socket.AF_UNIX)
+    except OSError:  # a sandbox may refuse even that
+        return None
     try:
         if addresses.is_private(os.path.dirname(path)):
             connection.connect(path)

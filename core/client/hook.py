@@ -42,9 +42,10 @@ def run(home: str, client: str, workspace: str, seconds: int) -> int:
     except Exception as error:  # the boundary: a hook that fails would let the command through
         from .. import adapters
         from ..adapters.adapter import cause_of
+        from . import fallback
 
         cause = _TOO_LATE if isinstance(error, TimeoutError) else cause_of(error)
-        code, out, err = adapters.for_hook(client).failure(event, cause, home)
+        code, out, err = fallback.answer(adapters.for_hook(client), event, os.environ, _folder(), home, cause)
         answer = {"code": b"%d" % code, "out": out.encode(errors="replace"), "err": err.encode(errors="replace")}
     for stream, name in ((sys.stderr, "err"), (sys.stdout, "out")):
         try:
@@ -63,7 +64,7 @@ class _Hook:
         self._seconds = seconds
         self._event = event
         self._deadline = time.monotonic() + seconds + GRACE_SECONDS
-        self._cwd = os.getcwd() if os.stat(".").st_nlink else "/"
+        self._cwd = _folder()
 
     def answer(self) -> dict[str, bytes]:
         """The daemon of this directory is nearly always the right one. If not, it says so."""
@@ -119,6 +120,13 @@ class _Hook:
         if left <= 0:
             raise TimeoutError
         return left
+
+
+def _folder() -> str:
+    try:
+        return os.getcwd()
+    except OSError:  # it has been removed
+        return "/"
 
 
 def _leave_to_a_child() -> bool:

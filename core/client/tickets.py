@@ -16,8 +16,10 @@ LIFE_SECONDS = 3600  # the client may still ask the person itself
 class Ticket:
     def __init__(self, path: str) -> None:
         with open(path, "rb") as file:
-            fields = {name: os.fsdecode(value) for name, value in frames.unpack_fields(file.read()).items()}
+            packed = frames.unpack_fields(file.read())
             self.issued_at = os.fstat(file.fileno()).st_mtime
+        self.locations = packed.pop("locations", None)  # of the secrets to hide; None if there is to be no masking
+        fields = {name: os.fsdecode(value) for name, value in packed.items()}
         if fields["v"] != VERSION:
             raise ValueError(path)
         self.path = path
@@ -26,6 +28,7 @@ class Ticket:
         self.cwd = fields["cwd"]
         self.variable = fields["variable"]  # that the client gives the command's shell, if it gives one
         self.value = fields["value"]
+        self.shell = fields.get("shell")  # what to run, if `value` names one call and the hook is the whole gate
         self._digest = fields["digest"]
 
     def is_for(self, subject: str) -> bool:

@@ -185,6 +185,7 @@ class ExpiredView(Message):
 class SecretView(Message):
     name: str
     source: str
+    exposure: str | None = None  # when and where it has reached a model
 
 
 class ServerView(Message):

@@ -26,6 +26,7 @@ class ControlSession:
         self._timeline, self._past, self._hiding = service.timeline, service.history_requests, service.hiding
         self._agents, self._agent_views, self._supervising = service.agents, service.agent_views, service.supervising
         self._changes = service.changes
+        self._exposures, self._session_watch = service.exposures, service.session_watch
         self._steering = Steering(
             service.pool,
             service.start_task,
@@ -52,8 +53,7 @@ class ControlSession:
             case requests.GetSettings():
                 return self._views.settings()
             case requests.GetSecrets():
-                found = [SecretView(name=name, source=decodable(source)) for name, source in await self._hiding.names()]
-                return replies.SecretList(is_on=self._hiding.known.is_on, secrets=found)
+                return await self._secrets()
             case requests.GetPending():
                 return replies.Pending(cards=self._views.cards())
             case requests.Subscribe():
@@ -138,3 +138,12 @@ class ControlSession:
     async def leave(self) -> None:
         self._viewer.close()
         await self._steering.give_back()
+
+    async def _secrets(self) -> replies.SecretList:
+        """With those that have reached a model, also if they are in no place that is known."""
+        found = await self._hiding.names()
+        await self._session_watch.look()
+        exposed = {one.name: one.advice for one in self._exposures.current()}
+        found += [(name, "a tool's output") for name in sorted(exposed.keys() - dict(found).keys())]
+        views = [SecretView(name=name, source=decodable(source), exposure=exposed.get(name)) for name, source in found]
+        return replies.SecretList(is_on=self._hiding.known.is_on, secrets=views)

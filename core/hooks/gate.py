@@ -27,7 +27,9 @@ from ..records.arrivals import Arrival
 from ..tools.tool import Context
 from . import issuing, plans, requests
 from .agreement import Agreement
+from .locating import Locating
 from .outcomes import Outcomes, arguments_of
+from .output_masking import OutputMasking
 from .requests import Request, Requests
 
 LOOK_SECONDS = 0.2  # between looks at whether a client has given up a step
@@ -44,6 +46,7 @@ class Gate:
         presence: Presence,
         agreement: Agreement,
         outcomes: Outcomes,
+        masking: OutputMasking,
         context: Callable[[Call], Context],
     ) -> None:
         self._host = host
@@ -52,19 +55,29 @@ class Gate:
         self._presence = presence
         self._agreement = agreement
         self._outcomes = outcomes
+        self._masking = masking
         self._context = context
+        self._locating = Locating(host)
         self._requests = Requests()
 
     async def answer(self, adapter: Adapter, event: Event, environment: Mapping[str, str], seconds: float) -> Answer:
         """Within `seconds`. Cancel it when the hook goes away."""
-        client = self._presence.seen(Client(f"hook-{event.session}", adapter.name))
+        client = Client(f"hook-{event.session}", adapter.name)
+        if event.moment is Moment.READ:
+            return await self._masking.answer(adapter, event, replace(client, environment=environment))
+        self._presence.seen(client)
         if event.moment is Moment.AFTER:
-            return await self._after(adapter, event, client)
+            notes = await self._after(adapter, event, client)
+            return await self._masking.answer(adapter, event, replace(client, environment=environment), notes)
         self._agreement.note_hook(adapter.name)
         request = self._requests.repeated_by(adapter.name, event)
         if not request:
             request = self._begin(adapter, event, replace(client, environment=environment), seconds)
         return await self._decide(adapter, event, request)
+
+    def has_command_under_way(self, client: str) -> bool:
+        """One that no shell of ours has picked up, so that its hook will get the output."""
+        return bool(self._requests.waiting_for_shell(client, None))
 
     def pick_up(self, adapter: Adapter, started: ShellStart) -> Clearance | None:
         """Once, for the client's shell."""
@@ -96,9 +109,12 @@ class Gate:
 
     async def _plan(self, adapter: Adapter, event: Event, request: Request) -> Plan:
         async def let_through() -> Result:
+            environment = request.call.client.environment or {}
+            may_be_sandboxed = adapter.masks_in_sandbox and event.step.subject
+            locations = await self._locating.packed(environment) if may_be_sandboxed else None
             final = request.call.plan or plan  # as it was judged just before it ran
             request.clearance = Clearance(request.call, plan.command, event.step.cwd, final.verdict, final.unkept)
-            issuing.issue(self._host.places, adapter, event)
+            issuing.issue(self._host.places, adapter, event, environment, locations)
             return Result(Status.COMPLETED, "")
 
         plan = await plans.plan_for(self._context(request.call), adapter, event.step, let_through)
@@ -140,22 +156,22 @@ class Gate:
         await self._host.changes.until(lambda: call.phase is Phase.ASKING and not self._presence.dashboards)
         self._approvals.decide(call.id, Decision(CallEvent.EXPIRED))
 
-    async def _after(self, adapter: Adapter, event: Event, client: Client) -> Answer:
+    async def _after(self, adapter: Adapter, event: Event, client: Client) -> str:
+        """Gives the notes for the model."""
         is_command = event.step.command is not None
         ending = adapter.ending_of(event) if is_command else adapter.edit_ending(event)
         if ending is None:
-            return Answer()
+            return ""
         request = self._requests.ended_by(adapter.name, event)
         if request and request.is_reported:
-            return Answer()
+            return ""
         if request:
             request.is_reported = True
         if not (request and request.is_picked_up):
             if request and request.subject and not (ending.stopped or request.missed_its_shell):
                 self._agreement.note(adapter.name, Arrival.HOOK_ONLY)
             await self._close(adapter, event, client, request, ending)
-        notes = "" if adapter.asks_itself else " ".join(self._pipeline.news_for(client))
-        return adapter.tell(event, notes) if notes else Answer()
+        return "" if adapter.asks_itself else " ".join(self._pipeline.news_for(client))
 
     async def _close(
         self, adapter: Adapter, event: Event, client: Client, request: Request | None, ending: Ending

@@ -5,16 +5,16 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 
-from ..adapters.adapter import Adapter, Event
+from ..adapters.adapter import Adapter, Environment, Event
 from ..client import frames, tickets
 from ..places import Places, make_private, open_private
 
 
-def issue(places: Places, adapter: Adapter, event: Event) -> None:
+def issue(places: Places, adapter: Adapter, event: Event, environment: Environment, locations: bytes | None) -> None:
     """If that fails, the client's shell looks for the daemon by its directory, or the hook reports the outcome."""
     if not event.step.subject:
         return
-    fields = {
+    fields: dict[str, str | bytes] = {
         "v": tickets.VERSION,
         "workspace": str(places.workspace),
         "socket": str(places.tool_socket),
@@ -23,6 +23,10 @@ def issue(places: Places, adapter: Adapter, event: Event) -> None:
         "value": _value(adapter, event.session, event.use_id),
         "digest": tickets.digest_of(event.step.subject),
     }
+    if locations is not None:
+        fields["locations"] = locations
+    if adapter.use_variable:
+        fields["shell"] = adapter.read_shell("bash", [], environment).argv[0]
     folder = tickets.folder_of(str(places.home))
     with suppress(OSError):
         make_private(folder)

@@ -5,13 +5,14 @@ import re
 from contextlib import suppress
 from dataclasses import replace
 
-from ..adapters.adapter import Adapter, Event, Step
+from ..adapters.adapter import MAX_SHOWN_CHARS, Adapter, Event, Step
 from ..calls.work import MAX_CARD_CHARS, Plan, Preview, Start
 from ..errors import Refusal
 from ..files import differences, disk
 from ..policy import effects
 from ..policy.verdict import Level, Risk
 from ..policy.zones import MAX_PATH_CHARS
+from ..secrets import placeholders
 from ..tools.paths import judge
 from ..tools.tool import Context
 
@@ -44,8 +45,10 @@ def as_text(text: str) -> str:
 
 async def plan_for(context: Context, adapter: Adapter, step: Step, start: Start) -> Plan:
     if step.command is None:
+        await _refuse_placeholders(context, step)
         return _edit_plan(context, step, start)
     if step.language:
+        context.refuse_placeholders(step.command, "nothing ran")
         verdict = await asyncio.to_thread(context.policy().assess_code, step.command, step.language, step.cwd)
         # PowerShell also runs programs as a shell does, so a line of it is read both ways.
         if step.language != "pwsh" or verdict.level is not Level.ALLOWED:
@@ -58,9 +61,21 @@ async def plan_for(context: Context, adapter: Adapter, step: Step, start: Start)
     return plan
 
 
+async def _refuse_placeholders(context: Context, step: Step) -> None:
+    """In the new text, one would take the value's place. In the old text, it would match nothing, or the wrong line."""
+    table = context.host.secrets.table()
+    text = step.diff if step.content is None else step.content
+    if table and placeholders.known_in(table, text):
+        await asyncio.to_thread(lambda: placeholders.refuse_in_edit(table, text, b"\n".join(map(_content, step.paths))))
+
+
+def _content(path: str) -> bytes:
+    with suppress(Refusal):
+        return disk.read(path).content
+    return b""
+
+
 def _edit_plan(context: Context, step: Step, start: Start) -> Plan:
-    added_lines = re.findall(r"(?m)^\+.*", step.diff)
-    context.refuse_placeholders("\n".join([step.content or "", *added_lines]), "nothing was changed")
     targets = [judge(context, path, writes=True) for path in step.paths]
     verdicts = [target.verdict for target in targets]
     worst = max(verdicts, key=lambda verdict: list(Level).index(verdict.level))
@@ -70,11 +85,9 @@ def _edit_plan(context: Context, step: Step, start: Start) -> Plan:
 
     def preview() -> Preview:
         if step.content is None:
-            return Preview(diff=step.diff)
-        old = b""
-        with suppress(Refusal):
-            old = disk.read(targets[0].path).content
-        return Preview(diff=differences.unified(old, step.content.encode(), MAX_CARD_CHARS))
+            return Preview(diff=step.diff[:MAX_SHOWN_CHARS])
+        new = step.content[:MAX_SHOWN_CHARS].encode()
+        return Preview(diff=differences.unified(_content(targets[0].path), new, MAX_CARD_CHARS))
 
     return Plan(
         start,

@@ -6,9 +6,9 @@ from collections.abc import Mapping
 from contextlib import suppress
 
 from .. import adapters, addresses
-from ..adapters.adapter import Adapter, Answer, SessionEvent, cause_of
+from ..adapters.adapter import Adapter, Answer, Moment, SessionEvent, cause_of
 from ..adapters.session_records import MISSHAPEN
-from ..client import frames
+from ..client import fallback, frames
 from ..errors import Refusal
 from ..loop.sockets import write_if_open
 from ..loop.tasks import Tasks
@@ -16,15 +16,17 @@ from ..places import Places
 from .exec_session import ExecServer
 from .gate import Gate
 from .plans import checked
+from .session_watch import SessionWatch
 
 QUICK_BYTES = 64 << 10  # a longer event is read in a thread
 
 
 class HookServer:
-    def __init__(self, places: Places, gate: Gate, execs: ExecServer) -> None:
+    def __init__(self, places: Places, gate: Gate, execs: ExecServer, sessions: SessionWatch) -> None:
         self._places = places
         self._gate = gate
         self._execs = execs
+        self._sessions = sessions
 
     async def serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         """After the greeting."""
@@ -52,7 +54,8 @@ class HookServer:
         try:
             answer = await self._answer_event(adapter, request, environment)
         except (Refusal, *MISSHAPEN) as error:
-            answer = adapter.failure(request["event"], cause_of(error), str(self._places.home))
+            given = request["event"], environment, os.fsdecode(request["cwd"]), str(self._places.home)
+            answer = await asyncio.to_thread(fallback.answer, adapter, *given, cause_of(error))
         fields: Mapping[str, str | bytes] = {"elsewhere": ""}
         if answer is not None:
             out, err = (text.encode(errors="replace") for text in (answer.out, answer.err))
@@ -72,9 +75,12 @@ class HookServer:
             workspace = addresses.workspace_above(adapter.project_of(event.fields, environment))
             if workspace != str(self._places.workspace):
                 return None
+        self._sessions.follow(adapter, str(event.fields.get("transcript_path") or ""))
         if isinstance(event, SessionEvent):  # it has started this daemon, which is all that it is for
             return Answer()
-        return await self._gate.answer(adapter, checked(event), environment, float(request["seconds"]))
+        if event.moment is not Moment.READ:
+            event = checked(event)
+        return await self._gate.answer(adapter, event, environment, float(request["seconds"]))
 
 
 def _decoded(packed: bytes) -> dict[str, str]:

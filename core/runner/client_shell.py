@@ -9,7 +9,7 @@ from __future__ import annotations
 import os
 import socket
 
-from ..client import frames, tickets
+from ..client import frames, locations, tickets
 from ..errors import Refusal
 from . import program, start
 
@@ -43,6 +43,8 @@ class _ClientShell:
             self._tickets = self._matching_tickets() or self._tickets
         try:
             daemon = frames.connect(self._tickets[0].socket) if self._tickets else None
+            if not daemon:
+                self._run_if_ticket_suffices()
             start.ask_and_run(daemon or self._find_daemon(), request, self._closed)
         except start.Unreachable as trouble:
             self._run_if_let_through()
@@ -71,7 +73,19 @@ class _ClientShell:
             program.become(started.argv)
         for ticket in self._matching_tickets():
             ticket.remove()
-            program.become(started.argv)
+            self._run_alone(started.argv, ticket)
+
+    def _run_if_ticket_suffices(self) -> None:
+        """This is the usual way in one client's sandbox, so it does without the adapter."""
+        for ticket in self._tickets:
+            if ticket.shell and ticket.variable in os.environ:
+                self._run_alone([ticket.shell, *self._arguments], ticket)
+
+    def _run_alone(self, argv: list[str], ticket: tickets.Ticket) -> NoReturn:
+        if ticket.locations is None:
+            program.become(argv)
+        names = locations.read(ticket.locations, os.environb)
+        start.run_without_daemon(argv, frames.pack_fields(names), self._closed)
 
     def _matching_tickets(self) -> list[tickets.Ticket]:
         subjects = self._read_start().subjects

@@ -23,7 +23,7 @@ _NAMES = "HUP INT QUIT TERM USR1 USR2 ALRM ABRT CONT WINCH VTALRM PROF"
 _PASSED_ON = [signal.Signals[f"SIG{name}"] for name in _NAMES.split()]
 
 
-def run(argv: list[str], mark: int, streams: Streams, daemon: socket.socket, secrets: bytes) -> NoReturn:
+def run(argv: list[str], mark: int | None, streams: Streams, daemon: socket.socket, secrets: bytes) -> NoReturn:
     mask = signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
     to_pump, to_front = socket.socketpair()
     modes = termios.tcgetattr(0) if streams.stands_in else None

@@ -17,5 +17,11 @@ def environment() -> dict[bytes, bytes]:
     return {name: value for name, equals, value in entries if name and equals}
 
 
+def is_marked() -> bool:
+    """Whether this process comes from a command that shellgate has let run."""
+    is_in_limit = limit_can_hold_mark() and resource.getrlimit(RLIMIT_LOCKS)[0] != resource.RLIM_INFINITY
+    return is_in_limit or MARK_VARIABLE in os.environ
+
+
 def limit_can_hold_mark() -> bool:
     return sys.platform == "linux" and resource.getrlimit(RLIMIT_LOCKS)[1] == resource.RLIM_INFINITY

@@ -45,7 +45,7 @@ class Pump:
         self._stderr = os.dup(2)  # for the last word, until the caller's streams are closed
         self._own = {front.fileno(), daemon.fileno(), self._end_seen, self._end_said, self._stderr}
 
-    def run(self, argv: list[str], mark: int, mask: Iterable[int]) -> None:
+    def run(self, argv: list[str], mark: int | None, mask: Iterable[int]) -> None:
         streams = self._streams
         signal.signal(signal.SIGCHLD, signal.SIG_DFL)
         self._pid = self._start(argv, mark, mask)
@@ -60,7 +60,7 @@ class Pump:
             thread.join()
         self._copy.is_over.wait(LATE_RECORD_SECONDS)
 
-    def _start(self, argv: list[str], mark: int, mask: Iterable[int]) -> int:
+    def _start(self, argv: list[str], mark: int | None, mask: Iterable[int]) -> int:
         if (terminal := self._streams.slave) is not None:
             os.setsid()
             fcntl.ioctl(terminal, termios.TIOCSCTTY, 0)
@@ -115,8 +115,7 @@ class Pump:
         self._tell_front(b"%d" % status)
 
     def _tell_front(self, line: bytes) -> None:
-        with suppress(OSError):
-            self._front.sendall(line + b"\n")
+        _write(self._front.fileno(), line + b"\n")  # a sandbox with no network refuses `send`
 
     def _pass_on(self, source: int, sink: int | None) -> None:
         """Until the source ends, or nobody reads the sink. The command then finds its own end broken, as it would."""
@@ -124,7 +123,7 @@ class Pump:
         is_terminal = source == self._streams.master
         bytes_left = LAST_BYTES
         was_secret = False
-        masker = Masker(self._secrets)
+        masker = Masker(Secrets() if sink in self._streams.unmasked else self._secrets)
         poll = select.poll()
         for descriptor in (source, self._end_seen):
             poll.register(descriptor, select.POLLIN)

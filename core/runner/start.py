@@ -10,7 +10,7 @@ from contextlib import suppress
 
 from ..client import frames
 from ..errors import Refusal
-from . import front, program, streams
+from . import front, inherited, program, streams
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -34,6 +34,7 @@ def run_command(command: str, *names: str, workspace: str | None = None, client:
     try:
         places = Places.find(workspace)
         request: dict[str, str | bytes] = {"client": client or "", "arguments": frames.pack(["-c", command, *names])}
+        request["is_nested"] = "1" if inherited.is_marked() else ""
         ask_and_run(connect(places), request, closed)
     except Unreachable as trouble:
         refuse(f"The daemon cannot be reached, so nothing ran. {trouble}")
@@ -67,8 +68,18 @@ def ask_and_run(daemon: socket.socket, request: Mapping[str, str | bytes], close
         program.become(argv)
     for note in frames.unpack(answer["notes"]):
         _say(note.decode())
-    with_terminal = bool(answer["terminal"])
-    front.run(argv, int(answer["mark"]), streams.Streams(closed, with_terminal), daemon, answer["secrets"])
+    own = streams.Streams(closed, with_terminal=bool(answer["terminal"]))
+    if answer.get("spares_files"):
+        own.spare_files()
+    front.run(argv, int(answer["mark"]), own, daemon, answer["secrets"])
+
+
+def run_without_daemon(argv: list[str], secrets: bytes, closed: set[int]) -> NoReturn:
+    """Only to hide the secrets, which are packed as the daemon would send them. To the pump, the daemon has gone."""
+    line, other_end = socket.socketpair()
+    other_end.close()
+    own = streams.Streams(closed, with_terminal=streams.is_in_foreground())
+    front.run(argv, None, own, line, secrets)
 
 
 def refuse(reason: str) -> NoReturn:

@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import stat
 import termios
 from contextlib import suppress
 
@@ -36,6 +37,7 @@ class Streams:
         """The terminal stands in for the caller's. If the caller has none, it only serves for password prompts."""
         self.for_command: dict[int, int] = {}  # what the command has in place of a standard stream
         self.routes: dict[int, int | None] = {}  # what the pump reads, and where it writes that
+        self.unmasked: set[int] = set()  # the caller's streams that go to no model
         self.master: int | None = None
         self.slave: int | None = None
         self.stands_in = False
@@ -60,6 +62,10 @@ class Streams:
                 modes: int = termios.tcgetattr(self.master)[_LOCAL_MODES]
                 return modes & (termios.ICANON | termios.ECHO) == termios.ICANON
         return False
+
+    def spare_files(self) -> None:
+        sinks = (sink for sink in self.routes.values() if sink is not None)
+        self.unmasked = {sink for sink in sinks if stat.S_ISREG(os.fstat(sink).st_mode)}
 
     def follow_size(self) -> None:
         with suppress(termios.error):

@@ -45,7 +45,7 @@ def hidden_in(table: Table, value: Any, *, is_cut: bool = False) -> Any:
 
 def refuse_any(table: Table | None, text: str, what: str) -> None:
     """`what` did not happen."""
-    if table and (name := next(iter(_known_in(table, text)), None)):
+    if table and (name := next(iter(known_in(table, text)), None)):
         raise Refusal(
             f"{placeholder(name)} only stands for a value that you cannot see, so {what}. In a command, write "
             f'"${name}"; if it is in a file, load that first, as in `set -a; . ./.env`. In code, read it from the '
@@ -53,9 +53,23 @@ def refuse_any(table: Table | None, text: str, what: str) -> None:
         )
 
 
+def refuse_in_edit(table: Table, text: str, old: bytes) -> None:
+    """For a tool that cannot put a value back. A placeholder that is the file's own text may stay."""
+    hidden_there = {name for _, _, name in table.spans(old)}
+    for name in known_in(table, text):
+        if name in hidden_there:
+            raise Refusal(
+                f"{placeholder(name)} only stands for a value that you cannot see, so nothing was changed. The file "
+                "has the real one. Edit only its other lines, and leave this one out of the old text, the new text and "
+                "a patch's context. To rename or remove this line, use a command such as `sed -i`."
+            )
+        if placeholder(name).encode() not in old:
+            refuse_any(table, placeholder(name), "nothing was changed")
+
+
 def restored(table: Table | None, texts: Sequence[str], old: bytes) -> list[str]:
     """With the values for their placeholders, as the file has them. One for a value that it lacks is refused."""
-    if not table or not any(_known_in(table, text) for text in texts):
+    if not table or not any(known_in(table, text) for text in texts):
         return list(texts)
     values: dict[str, list[tuple[bytes, str]]] = {}  # by name: what stands before it in its line, and the value
     for start, end, name in table.spans(old):
@@ -84,6 +98,7 @@ def restored(table: Table | None, texts: Sequence[str], old: bytes) -> list[str]
     return [_PLACEHOLDER.sub(value_for, text) for text in texts]
 
 
-def _known_in(table: Table, text: str) -> list[str]:
+def known_in(table: Table, text: str) -> list[str]:
+    """The names of its placeholders that stand for a value."""
     names = _PLACEHOLDER.findall(text) if "[secret:" in text else []
     return [name for name in names if name.upper() in table.all_names]

@@ -16,20 +16,26 @@ class Model(ThreadingHTTPServer):
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
     def play(self, steps):
-        """Each step is a tool's name and its arguments."""
+        """Each step is a tool's name and its arguments, or a function that makes those from the last result."""
         self.steps, self.results, self.tools = steps, [], []
+        self.received = ""  # every request, whole
 
     def next_step(self, tools, results):
         """None ends the turn. A request with no tools is one of the client's own, such as for a title."""
         if not tools:
             return None
         self.tools, self.results = tools, results
-        return (f"call_{len(results)}", *self.steps[len(results)]) if len(results) < len(self.steps) else None
+        if len(results) >= len(self.steps):
+            return None
+        step = self.steps[len(results)]
+        return f"call_{len(results)}", *(step(results[-1]) if callable(step) else step)
 
 
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
-        request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        body = self.rfile.read(int(self.headers["Content-Length"]))
+        self.server.received += body.decode()
+        request = json.loads(body)
         path = self.path.partition("?")[0]
         if path.endswith(("count_tokens", ":countTokens")):
             self._send("application/json", json.dumps({"input_tokens": 1, "totalTokens": 1}))

@@ -23,6 +23,7 @@ class RealClient:
     def __init__(self, gate, model):
         self.gate, self.model, self.home = gate, model, gate.user_home
         gate.env |= {"PATH": f"{INSTALLED}:{gate.env['PATH']}", "SHELL": "/bin/bash"}
+        gate.env["SHLVL"] = "1"  # as from a terminal. Without it, bash reads no BASH_ENV in Codex's sandbox
         self.env, self.options = self.prepare(), []
 
     def set_up(self):

@@ -87,7 +87,7 @@ def _for_agents(add: _Add) -> None:
     execute = add("exec", "agent:execute", "Run a command as `bash -c` would, behind the gate.", reports=False)
     execute.add_argument("-c", dest="command", metavar="COMMAND", required=True, help="one whole command line")
     execute.add_argument("names", metavar="ARGUMENT", nargs=REMAINDER, help="$0, $1 and so on")
-    execute.add_argument("--client", metavar="NAME", help="the agent that it is listed under")
+    execute.add_argument("--client", metavar="NAME", help="the agent that it is listed under; hides secrets")
     call = add("call", "agent:call", "Make one tool call.")
     call.add_argument("tool", metavar="TOOL")
     call.add_argument("arguments", metavar="JSON", nargs="?", type=_json_object, default={})

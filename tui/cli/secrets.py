@@ -17,6 +17,8 @@ def secrets(arguments: Namespace) -> None:
     if not found.is_on:
         print("Secrets are not hidden. To hide them: shellgate config set secrets.mask true", file=sys.stderr)
     if arguments.json:
-        print(json.dumps([secret.model_dump() for secret in found.secrets]))
+        print(json.dumps([secret.model_dump(exclude_none=True) for secret in found.secrets]))
     elif found.is_on:
         print("\n".join(visible(f"{one.name:32} {one.source}") for one in found.secrets) or "No secret is known.")
+        for name, exposure in {one.name: one.exposure for one in found.secrets if one.exposure}.items():
+            print(visible(f"! {name} {exposure}"))

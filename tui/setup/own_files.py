@@ -68,7 +68,8 @@ class OwnFiles:
         texts = {self.launcher: self._filled("launcher"), self.link: self._filled("shell")}
         if self._scripts.plugin:
             command = [str(self.launcher), "hook", "--client", self._client]
-            hook = json.dumps({"command": command, "tools": adapters.BY_NAME[self._client].tools})
+            adapter = adapters.BY_NAME[self._client]
+            hook = json.dumps({"command": command, "tools": adapter.tools, "reported": adapter.reported_tools})
             plugin = (_TEMPLATES / self._scripts.plugin).read_text()
             texts[self.script] = re.sub(r"(?m)^const HOOK = .*$", lambda _: f"const HOOK = {hook};", plugin)
         elif self._scripts.is_a_command:

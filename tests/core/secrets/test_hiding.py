@@ -57,7 +57,7 @@ def leaks(answer, value=VALUE):
 def test_in_a_shell_on_pipes_and_behind_exec(gate, agent, command):
     assert agent.run(LOAD + command).out == HIDDEN
     assert HIDDEN in agent.call("execute_command", command=LOAD + command)["stdout"]
-    behind = gate.cli("exec", "-c", LOAD + command).stdout
+    behind = gate.cli("exec", "--client", "mine", "-c", LOAD + command).stdout
     assert HIDDEN in behind and VALUE[8:] not in behind
 
 

@@ -125,7 +125,8 @@ def test_install_before_or_after_makes_no_second_hook(gate):
     for words in (["install", "--user", "--hook"], ["setup", "--yes"], ["install", "--user", "--hook"]):
         gate.json(*words, "claude-code")
     hooks = json.dumps(read(gate, ".claude/settings.json")["hooks"])
-    assert hooks.count(" hook") == hooks.count(" hook --client claude-code") == len(json.loads(hooks))
+    events = [name for name, groups in json.loads(hooks).items() if groups]
+    assert hooks.count(" hook") == hooks.count(" hook --client claude-code") == len(events)
     gate.json("uninstall")
     assert not everything(gate)
 

@@ -17,8 +17,8 @@ class Codex(Recipe):
 
     @property
     def scripts(self) -> Scripts:
-        """A sandbox with no network also hides the daemon's socket."""
-        return Scripts(is_a_command='[ -n "${CODEX_TOOL_CALL_ID-}" ] && [ -z "${CODEX_SANDBOX_NETWORK_DISABLED-}" ]')
+        """Also in a sandbox that hides the daemon: no hook gets the output of a command that goes on."""
+        return Scripts(is_a_command='[ -n "${CODEX_TOOL_CALL_ID-}" ]')
 
     @property
     def hook_file(self) -> Path:

@@ -88,10 +88,9 @@ class Recipe:
         return None
 
     def gate(self) -> GateHooks | Item:
-        """What asks before each command and edit."""
+        """What asks before each command and edit, and hides secrets in what its tools give."""
         arguments = [*clients.hook_arguments(self.places, self.for_user), "--client", self.name]
         command = shlex.join([str(self.own.launcher), *arguments])
-        tools = "|".join(self.adapter.tools)
         groups: dict[str, dict[str, Any]] = {}
         for event, moment in self.adapter.moments.items():
             hook = {"type": "command", "command": command, "timeout": self.hook_timeout}
@@ -99,8 +98,9 @@ class Recipe:
                 hook["command"] = command + _OR_BLOCK
                 if self.blocks_on_failure:
                     hook["onFailure"] = "block"
+            tools = "|".join(self.adapter.reported_tools if moment is Moment.AFTER else self.adapter.tools)
             groups[event] = {"matcher": f"^({tools})$", "hooks": [hook]}
-        for event in self.adapter.happenings:
+        for event in filter(None, (*self.adapter.happenings, self.adapter.prompt_event)):
             groups[event] = {"hooks": [{"type": "command", "command": command, "timeout": self.hook_timeout}]}
         return GateHooks(self.hook_file, groups)
 

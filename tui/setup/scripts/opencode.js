@@ -1,7 +1,7 @@
-// The plugin that `shellgate setup` gives opencode. It passes opencode's commands and edits to shellgate's hook.
+// The plugin that `shellgate setup` gives opencode. It passes opencode's commands, edits and reads to shellgate's hook.
 import { spawn } from "node:child_process";
 
-const HOOK = { command: [], tools: [] }; // filled in by `shellgate setup`
+const HOOK = { command: [], tools: [], reported: [] }; // filled in by `shellgate setup`
 
 export const Shellgate = async ({ directory }) => {
   const waiting = new Map(); // each hook that waits for a decision, and its session
@@ -34,7 +34,19 @@ export const Shellgate = async ({ directory }) => {
 
   const report = (call, args, more) => {
     letThrough.delete(call.callID);
-    return ask("PostToolUse", call, args, more).catch(() => "");
+    return ask("PostToolUse", call, args, more);
+  };
+
+  // What the model gets for a tool's output. Without an answer, nobody has looked for secrets in it.
+  const shown = async (call, args, response) => {
+    try {
+      const said = await report(call, args, { tool_response: response, can_replace: true });
+      const { updatedToolOutput, additionalContext } = said ? JSON.parse(said).hookSpecificOutput : {};
+      const output = updatedToolOutput ?? response.output;
+      return additionalContext ? `${output}\n[${additionalContext}]` : output;
+    } catch {
+      return "The tool did its work, but shellgate's hook failed, so its output is withheld. See `shellgate doctor`.";
+    }
   };
 
   return {
@@ -44,9 +56,16 @@ export const Shellgate = async ({ directory }) => {
       letThrough.set(call.callID, { call, args });
     },
     "tool.execute.after": async (call, response) => {
-      if (!HOOK.tools.includes(call.tool)) return;
-      const news = await report(call, call.args, { tool_response: response ?? {} });
-      if (news && response) response.output += `\n[${JSON.parse(news).hookSpecificOutput.additionalContext}]`;
+      if (!HOOK.reported.includes(call.tool)) return;
+      const output = await shown(call, call.args, response ?? {});
+      if (response) response.output = output;
+    },
+    "chat.message": async ({ sessionID }, { parts }) => {
+      // A file that the person has named is read into parts of the prompt, with no tool's event.
+      for (const part of parts.filter((one) => one.synthetic && one.type === "text")) {
+        const filePath = part.text.match(/^<path>(.*)<\/path>/)?.[1];
+        part.text = await shown({ sessionID, tool: "read" }, { filePath }, { output: part.text });
+      }
     },
     event: async ({ event }) => {
       if (event.type === "session.created") {
@@ -55,7 +74,7 @@ export const Shellgate = async ({ directory }) => {
       if (event.type === "message.part.updated") {
         const { callID, state } = event.properties.part;
         const open = state?.status === "error" && letThrough.get(callID); // refused, cancelled or failed
-        if (open) await report(open.call, open.args, { is_cancelled: true });
+        if (open) await report(open.call, open.args, { is_cancelled: true }).catch(() => "");
       }
       if (event.type === "session.idle") {
         for (const [hook, session] of waiting) {
