@@ -70,7 +70,8 @@ _ENV_FILE = _path_ending(rf"{_ENV_NAMES} | \.envrc | \.secrets")
 _SECRET = _path_ending(
     rf"""{_ENV_NAMES}
       | id_(rsa|dsa|ecdsa|ed25519)[^/.]* | [^/]*\.(pem|key|p12|pfx|jks|keystore|kdbx)
-      | credentials\.(json|toml) | \.?secrets\.(json|ya?ml|toml)
+      | credentials\.(json|toml)
+      | \.?secrets(\.(?!example|sample|template|dist|schema|enc|sops)[\w-]+)?\.(json|ya?ml|toml)
       | ({_any_of(tuple(SECRET_FOLDERS))})(/.*)? | {_any_of(_SECRET_FILES)}
       | etc/(g?shadow-?|sudoers|ssh/ssh_host_[^/]*_key) | proc/.+/environ"""
 )

@@ -21,7 +21,8 @@ MAX_CHARS = 16 << 10
 
 # Names are matched in snake case. One that ends like this holds a secret.
 _SURE_NAME = re.compile(
-    r"(?:token|secret|passw(?:or)?d|passphrase|(?:^|_)pass|_pwd|(?:api|access|secret|private)_?key)\d*$"
+    r"(?:token|secret|passw(?:or)?d|passphrase|(?:^|_|db|pg|sql|root|admin|user|mail|smtp)pass|_pw|_pwd|pswd"
+    r"|(?:api|access|secret|private)_?key)\d*$"
 )
 # One with such a word does, unless its value is plain text.
 _LIKELY_NAME = re.compile(
@@ -31,7 +32,7 @@ _OTHER_NAME = re.compile(
     r"public|publishable|^git_config|^gpg_key$|certificate|(?:^|_)(?:cache|sort|partition|foreign|idempotency)_key$"
     r"|(?:^|_)(?:path|file|dir|sock|name|user|username|endpoint|host|type|method|provider|header|prefix|region|audience"
     r"|issuer|domain|ttl|expir\w*|algorithm|helper|date|env|var|arn|sha\d*|commit|revision|release|version|digest"
-    r"|checksum|fingerprint|scopes?|strategy|mode|field|uuid|sid|(?<!secret_)(?<!private_key_)ids?)$"
+    r"|tag|image|database|bucket|project|checksum|fingerprint|scopes?|strategy|mode|field|uuid|sid|(?<!secret_)(?<!private_key_)ids?)$"
 )
 _IDENTIFIER = re.compile(
     r"(?:[A-Z]?[a-z]{2,}+(?:\d(?=[_.-]))?|Id|[A-Z]{2,}+(?![a-z])|[_ .:/-]v?\d{1,4}+|[_ .:/-])++\d?"
@@ -56,7 +57,7 @@ _SCHEME = re.compile(r"(?i)(?:bearer|basic|token) +(\S+)")
 _ISSUED = re.compile(
     r"(?:gh[pousr]_|github_pat_|glpat-|sk-|[sr]k_(?:live|test)_|xox[abps]-|npm_|pypi-|hf_|AKIA|AIza|eyJ)\S{16,}"
 )
-_RANDOM = re.compile(r"(?=.*\d)(?=.*[a-z])(?=.*[A-Z])(?=.*[A-Za-z0-9]{16})[\w+/=-]{24,}|[0-9a-f]{32,}")
+_RANDOM = re.compile(r"(?=.*\d)(?=.*[a-z])(?=.*[A-Z])(?=.*[A-Za-z0-9]{16})[\w+/=-]{16,}|[0-9a-f]{32,}")
 _OBJECT_ID = re.compile(r"(?:acct|asst|cus|org|pk_live|pk_test|price|prj|prod|proj|sub|team|user)[_-][A-Za-z0-9]+")
 _KEY_HEAD = re.compile(r"-----BEGIN[A-Z0-9 ]*-*")
 _PRIVATE_KEY = re.compile(r"PRIVATE KEY(?: BLOCK)?-----")
@@ -164,4 +165,5 @@ def _is_path(value: str) -> bool:
         return False
     has_extension = re.search(r"\.[a-z][a-z\d]{1,4}\Z", value)
     is_of_words = tokens.count_turns(value.encode()) * 8 < len(value)
-    return bool(has_extension) or is_of_words
+    is_in_small_letters = value.islower() and value.lstrip("/").partition("/")[0].isalpha()
+    return bool(has_extension) or is_of_words or is_in_small_letters

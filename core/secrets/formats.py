@@ -35,6 +35,9 @@ _ADDRESS = re.compile(r"""https?://[^\s"']+""")
 _HEADER = re.compile(r"""(?i)(authorization):[ \t]*([^\n"]+)""")
 _ARGUMENT = re.compile(r"-{0,2}([\w-]+)(?:=|: *(?!//))(.+)")
 _KEY_BLOCK = re.compile(r"-----BEGIN [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----\n(?:(?!-----).*\n)+-----END [A-Z0-9 ]*-----")
+_HEADER_IN_COMMAND = re.compile(
+    r"(?i)(authorization|[\w-]*(?:api-key|token)): *((?:bearer |basic |token )?[\w.+/=~-]+)"
+)
 _GROUP_OF_SECRETS = re.compile(r"(?i)(?:keys|tokens|secrets|passwords)$")
 _SETTINGS_WITH_VALUES = re.compile(r"(?i)env|environment|(?:http_)?headers|args|command|(?:http|base)?url")
 _INI_FILES = re.compile(r"\.(?:npmrc|pypirc|ini|cnf|cfg)\Z|/\.aws/(?:credentials|config)\Z")
@@ -64,6 +67,8 @@ def pairs_in_file(path: str, usual_path: str = "") -> Iterator[Pair]:
     for entry in _entries(path, kind, text):
         if not is_settings or _may_be_secret_setting(entry):
             yield _name_of(entry), entry.value
+        else:  # a rule that allows a command has that command's headers
+            yield from _HEADER_IN_COMMAND.findall(entry.value)
 
 
 def pairs_in_exports(script: bytes) -> Iterator[Pair]:

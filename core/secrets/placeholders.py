@@ -9,6 +9,7 @@ from ..output.sieve import Table, placeholder
 
 _PLACEHOLDER = re.compile(r"\[secret:([\w.-]+)\]")
 _CUT = re.compile(rb"(\xe2\x80\xa6|\n?\[\.\.\. [^\n]*\]\n?|\n\[)")  # what stands where a text was shortened
+_SEARCH = re.compile(r"\s*(?:grep|rg|git grep) [^;&|<>$`\n]*")
 _ENCODED = ("data", "blob")  # of an image, a sound or a resource
 
 
@@ -51,6 +52,11 @@ def refuse_any(table: Table | None, text: str, what: str) -> None:
             f'"${name}"; if it is in a file, load that first, as in `set -a; . ./.env`. In code, read it from the '
             "environment. Only write_file and apply_diff put the value back, in a file that has it."
         )
+
+
+def is_only_a_search(command: str) -> bool:
+    """As for a stray placeholder, which it can write nowhere."""
+    return bool(_SEARCH.fullmatch(command))
 
 
 def refuse_in_edit(table: Table, text: str, old: bytes) -> None:

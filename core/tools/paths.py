@@ -23,6 +23,8 @@ class Target(NamedTuple):
 
 def judge(context: Context, given: str, *, reads: bool = False, writes: bool = False) -> Target:
     host = context.host
+    if writes:
+        context.refuse_placeholders(given, "nothing was written")
     zones, bounds = host.zones, host.bounds and host.bounds.as_on_disk()
     written = os.path.join(context.start_folder, zones.home + given[1:] if given.split("/")[0] == "~" else given)
     path = host.resolve(written)

@@ -122,7 +122,8 @@ class Context:
         self, start: Start, command: str, cwd: str, state: State | None = None, *, is_step: bool = True
     ) -> Plan:
         """For any command line, whoever runs it."""
-        self.refuse_placeholders(command, "nothing ran")
+        if not placeholders.is_only_a_search(command):
+            self.refuse_placeholders(command, "nothing ran")
         policy = self._policy(state, has_history=is_step and self.timeline.is_enabled)
         verdict = policy.assess_at_once(command, cwd) if len(command) <= QUICK_CHARS else None
         verdict = verdict or await asyncio.to_thread(policy.assess, command, cwd)

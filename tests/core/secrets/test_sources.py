@@ -178,3 +178,31 @@ def test_a_token_that_a_command_has_just_made(gate):
     assert agent.run(command)["output"] == expected
     assert agent.call("execute_command", command=command)["stdout"] == expected
     assert gate.cli("exec", "--client", "a", "-c", command).stdout == expected
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "is_hidden"),
+    [
+        ("config/secrets.yml", f"stripe: {VALUE}", True),
+        ("config/secrets.prod.yml", "password: orchard-9-lantern", True),
+        ("config/secrets.example.yml", f"password: {VALUE}", False),
+        (".env", "DBPASS=orchard-9-lantern", True),
+        (".env", "MYSQL_PW=orchard-9-lantern", True),
+        (".claude/settings.local.json", f"""{{"allow": ["Bash(curl -H 'Authorization: Bearer {VALUE}')"]}}""", True),
+        (".env", "IMAGE_TAG=" + "4f2a9c07" * 5, False),
+        (".env", "NOTION_DATABASE=" + "4f2a9c07" * 4, False),
+        (".env", "S3_KEY=uploads/2024/a1b2", False),
+    ],
+)
+def test_loose_names_and_lookalikes(tmp_path, name, text, is_hidden):
+    write(path := tmp_path / name, text)
+    pairs = pairs_in_file(str(path)) if may_hold_secrets(str(path)) else ()
+    assert any(found for pair in pairs for found in secrets_in(*pair, Secrets(), is_from_file=True)) is is_hidden
+
+
+def test_a_placeholder_names_no_file_but_can_be_searched_for(gate):
+    write(gate.workspace / ".env", f"API_TOKEN={VALUE}\n")
+    write(gate.workspace / "stray.txt", "[secret:API_TOKEN]\n")
+    agent = gate.agent()
+    assert agent.call("write_file", path="[secret:API_TOKEN]/a", content="x")["status"] == "failed"
+    assert agent.run("grep -lF '[secret:API_TOKEN]' stray.txt").out == "stray.txt"
