@@ -87,6 +87,18 @@ PUSH = card(
         GrantOffer(kind="words", rules=["`git push --force …`"]),
     ],
 )
+WORK_BRANCH = card(
+    "git push -u origin fix-parser",
+    risky_parts=["git push -u origin fix-parser"],
+    reasons=["`git push -u origin fix-parser` pushes commits to another repository."],
+    offers=[
+        GrantOffer(
+            kind="branches",
+            rules=["work branches and pull requests of example.invalid/fruit/orchard"],
+            note="Never main, master, tags, force, deletion or merging.",
+        )
+    ],
+)
 LONG = card(
     "echo harmless" + "\n" * 300 + "true" + " " * 500 + "; rm -rf src\n" + "\n".join(f"echo {n}" for n in range(80)),
     number=3,

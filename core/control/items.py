@@ -48,9 +48,10 @@ class Preferences(Message):
 class GrantOffer(Message):
     """One way to allow a card's kind of call from now on."""
 
-    kind: Literal["exact", "words"]
+    kind: Literal["exact", "words", "branches"]
     rules: list[str]  # what it would allow, for a person to read
     lifts: list[str] = []  # the only risks that it would let through
+    note: str = ""  # what it means for the default branch
 
 
 class CardView(Message):
@@ -69,6 +70,10 @@ class CardView(Message):
     secret_name: str = ""  # approving it takes a value for this variable
     agent: str = ""
     has_worktrees: bool = False  # a grant can be for the whole repository
+
+    @property
+    def branches_offer(self) -> GrantOffer | None:
+        return next((offer for offer in self.offers if offer.kind == "branches"), None)
 
 
 class EditView(Message):
@@ -201,6 +206,7 @@ class GrantView(Message):
     client: str | None  # None: always, in this workspace
     created_at: str
     is_shared: bool = False  # by all worktrees of the repository
+    note: str = ""  # what it means for the default branch
 
     @property
     def span(self) -> str:

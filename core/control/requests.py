@@ -33,8 +33,8 @@ class Decide(Message):
     approve: StrictBool  # nothing else is taken for a yes
     by: str
     comment: str = Field(default="", max_length=MAX_COMMENT_CHARS)
-    grant: Literal["exact", "words"] | None = None
-    scope: Literal["client", "workspace", "repository"] = "client"
+    grant: Literal["exact", "words", "branches"] | None = None
+    scope: Literal["client", "workspace", "repository"] | None = None  # the client; for branches, the widest
     secret: str = Field(default="", max_length=MAX_SECRET_CHARS, repr=False)  # for a card that asks for one
 
 

@@ -1,19 +1,21 @@
 """The policy: a command line and the rules go in, and a verdict comes out. It reads the disk, and changes nothing."""
 
-import re
+import os
 import shlex
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 from ..settings.model import CommandRules
 from . import coverage, reversible, verbs
-from .coverage import MAX_OFFERED_WORDS, Permit
+from .before_push import REPEATS
+from .coverage import MAX_OFFERED_WORDS, UNCOVERED, Permit
 from .effects import NO_EFFECTS
 from .findings import Finding, NotAtOnce, Search, quote
 from .git import REDIRECTING_VARIABLES
 from .reading.budget import Budget, TooComplex
 from .reading.parts import UNKNOWN, Origin, Part, Run
-from .verdict import ALLOWED, NOT_ON_THIS_DISK, GitLoss, Level, Offer, Reach, Risk, Verdict, WordGrant
+from .verdict import ALLOWED, NOT_ON_THIS_DISK, GitLoss, Kill, Level, Offer, Reach, Risk, Verdict, WordGrant
+from .work_branches import WorkBranches
 from .zones import Zones, within
 
 MAX_REASONS = 8
@@ -22,8 +24,8 @@ _TOO_COMPLEX = Verdict(
     ("The command is too long or too deeply nested to be checked. Split it up, or put it in a script and run that.",),
     advice="Nothing ran. This limit is on the size of one command, not on what it does.",
 )
-_UNCOVERED = ", and the mode is always-ask"
-_REPEATS = re.compile(r"\b(?:for|while|until|xargs)\b|\(\)|[^&>]&(?![&>])")  # or runs out of order
+# It sets a line apart from the same one as a grant cleared it a moment ago, on another branch.
+_TO_DEFAULT_BRANCH = Risk("pushes the default branch")
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,13 +35,14 @@ class Policy:
     grants: Sequence[Permit] = ()
     variables: Callable[[str], str | None] = lambda _: None  # the shell's, as far as they are known
     has_history: bool = False  # then what can be undone is settled later, just before the line runs
+    git_environment: Mapping[str, str] | None = field(default_factory=lambda: os.environ)  # None: git is not asked
 
     def assess(self, line: str, cwd: str) -> Verdict:
         """A command line that would start in `cwd`."""
         return self._assess(line, cwd, at_once=False)
 
     def assess_at_once(self, line: str, cwd: str) -> Verdict | None:
-        """None if a script would have to be gone through, or a folder."""
+        """None if a script would have to be gone through, or a folder, or git be asked."""
         try:
             return self._assess(line, cwd, at_once=True)
         except NotAtOnce:
@@ -60,10 +63,10 @@ class Policy:
                 risky = {finding.part for finding in findings}
                 uncovered = (part for part in parts if part not in risky and coverage.needs_cover(part))
                 findings += (
-                    Finding(one, one.origin, Risk(coverage.why_uncovered(one) + _UNCOVERED)) for one in uncovered
+                    Finding(one, one.origin, Risk(coverage.why_uncovered(one) + UNCOVERED)) for one in uncovered
                 )
             effects = search.effects.found  # before rules are tried out, which is no part of the line
-            verdict = self._decide(findings, line, cwd, [*parts, *search.script_parts], search)
+            verdict = self._decide(findings, line, cwd, [*parts, *search.script_parts], search, at_once=at_once)
         except (TooComplex, RecursionError):
             return self.denied(line) or _TOO_COMPLEX
         if effects is not NO_EFFECTS:
@@ -125,7 +128,14 @@ class Policy:
         return None
 
     def _decide(
-        self, findings: list[Finding], line: str, cwd: str, parts: Sequence[Part] = (), search: Search | None = None
+        self,
+        findings: list[Finding],
+        line: str,
+        cwd: str,
+        parts: Sequence[Part] = (),
+        search: Search | None = None,
+        *,
+        at_once: bool = False,
     ) -> Verdict:
         if not findings:
             return ALLOWED
@@ -135,13 +145,22 @@ class Policy:
         if self.rules.approval_mode == "never-ask":
             return Verdict(rule="mode never-ask")
         permits, words = self._permits(), _Words(search, self.zones.workspace)
-        covers = [next((permit for permit in permits if words.cover(permit, one)), None) for one in findings]
+        branches = WorkBranches(line, parts, self.zones, self.variables, self.git_environment, at_once=at_once)
+        covers = [next((p for p in permits if _covers(p, one, words, branches)), None) for one in findings]
         asking = [finding for finding, permit in zip(findings, covers, strict=True) if not permit]
         if not asking:
             return Verdict(rule=", ".join(dict.fromkeys(permit.label for permit in covers if permit)), risks=risks)
         offer = _offer(asking, words)
-        if offer and offer.exact and (exact := next((p for p in permits if p.is_for_line(line, cwd)), None)):
-            return Verdict(rule=exact.label, risks=risks)
+        risky = [finding.part for finding in asking if _is_risky(finding)]
+        for permit in permits if offer and offer.exact else ():
+            if permit.is_for_line(line, cwd) and all(branches.stays_within(permit, part) for part in risky):
+                return Verdict(rule=permit.label, risks=risks)
+        defaults = branches.defaults_for(risky)
+        offer = offer._replace(defaults=defaults) if offer and defaults else None
+        if work_branches := branches.to_offer(asking):
+            offer = (offer or Offer())._replace(branches=work_branches)
+        if any(map(branches.pushes_default, risky)):
+            risks += (_TO_DEFAULT_BRANCH,)
         origins = (finding.caller or finding.origin for finding in asking[:MAX_REASONS])
         return Verdict(
             Level.ASKS,
@@ -151,6 +170,7 @@ class Policy:
             offer=offer,
             touches=tuple(dict.fromkeys(path for finding in asking for path in _touched(finding))),
             beyond_undo=_beyond_undo(asking, line, parts),
+            kills=tuple(dict.fromkeys(one.risk.loss for one in asking if isinstance(one.risk.loss, Kill))),
             is_prepared=_is_prepared(findings, parts),
             lifts=tuple(dict.fromkeys(one.risk.does for one in asking if _is_risky(one))),
             risks=risks,
@@ -209,6 +229,12 @@ class _Words:
         return None
 
 
+def _covers(permit: Permit, finding: Finding, words: _Words, branches: WorkBranches) -> bool:
+    if permit.branches:
+        return branches.covers(permit.branches, finding)
+    return words.cover(permit, finding) and (not _is_risky(finding) or branches.stays_within(permit, finding.part))
+
+
 def _is_prepared(findings: list[Finding], parts: Sequence[Part]) -> bool:
     """Of many parts that lose something, the last ones are looked at as one."""
     places = {part: place for place, part in enumerate(parts)}
@@ -236,7 +262,7 @@ def _offer(asking: list[Finding], words: _Words) -> Offer | None:
 
 def _is_risky(finding: Finding) -> bool:
     """Or else it asks only because the mode is always-ask."""
-    return not finding.risk.does.endswith(_UNCOVERED)
+    return not finding.risk.does.endswith(UNCOVERED)
 
 
 def _is_plain_push(risk: Risk) -> bool:
@@ -250,7 +276,7 @@ def _touched(finding: Finding) -> Iterable[str]:
 
 
 def _beyond_undo(asking: list[Finding], line: str, parts: Sequence[Part]) -> str:
-    asking = [finding for finding in asking if _is_risky(finding)]
+    asking = [finding for finding in asking if _is_risky(finding) and not isinstance(finding.risk.loss, Kill)]
     if any(finding.origin.is_remote or finding.origin.is_elsewhere for finding in asking):
         return NOT_ON_THIS_DISK
     if any(not finding.risk.touches for finding in asking):
@@ -259,7 +285,7 @@ def _beyond_undo(asking: list[Finding], line: str, parts: Sequence[Part]) -> str
     if len(asking) > MAX_OFFERED_WORDS:
         return "it has too many parts to check"
     for finding in asking:
-        is_in_order = finding.part in parts and not _REPEATS.search(line) and not finding.caller
+        is_in_order = finding.part in parts and not REPEATS.search(line) and not finding.caller
         others = parts[: parts.index(finding.part)] if is_in_order else parts
         in_scripts = [part for part in parts if part.origin.outermost not in line]
         if reversible.is_prepared(finding.risk.touches, [*others, *in_scripts]):

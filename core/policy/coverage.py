@@ -14,10 +14,11 @@ from .inline import language_of
 from .reading.budget import Budget
 from .reading.parts import UNKNOWN, Assignment, Part, Redirection, Run, is_plain_name, word_set
 from .reading.wrappers import RAISE_PRIVILEGES, SHELLS, WRAPPERS
-from .verdict import Risk
+from .verdict import NO_DEFAULTS, Branches, DefaultBranches, Risk
 from .zones import writes_no_file
 
 MAX_OFFERED_WORDS = 16
+UNCOVERED = ", and the mode is always-ask"  # how the reason ends of a part with no risk of its own
 # Variables that cannot change which code a command runs. Any other one keeps a rule from covering it.
 _HARMLESS = re.compile(
     r"LC_\w+|LANG|LANGUAGE|TZ|TERM|CI|COLUMNS|LINES|DEBUG|NODE_ENV|RUST_(LOG|BACKTRACE)|\w*COLOR|PYTHONUNBUFFERED"
@@ -58,6 +59,9 @@ class Permit(NamedTuple):
     cwd: str | None = None  # the only directory in which the words hold
     lifts_risks: bool = True
     digest: str = ""  # of the words or the line, if they hold a secret; what stands in their place is only for show
+    is_grant: bool = True  # an allow rule means what it says, the default branch included
+    defaults: DefaultBranches = NO_DEFAULTS
+    branches: Branches | None = None  # instead of words or a line
 
     def is_for_line(self, line: str, cwd: str) -> bool:
         if self.line and self.digest:
@@ -84,7 +88,7 @@ def digest_of(words: Sequence[str]) -> str:
 
 
 def allow_rule(rule: str) -> Permit:
-    return Permit(f"allow rule `{rule}`", tuple(shlex.split(rule)))
+    return Permit(f"allow rule `{rule}`", tuple(shlex.split(rule)), is_grant=False)
 
 
 def denying_rule(rules: Sequence[str], line: str, parts: Iterable[Part], budget: Budget) -> str | None:
@@ -98,6 +102,10 @@ def denying_rule(rules: Sequence[str], line: str, parts: Iterable[Part], budget:
                 return rule
         budget.spend()
     return None
+
+
+def is_harmless(variable: str) -> bool:
+    return bool(_HARMLESS.fullmatch(variable))
 
 
 def needs_cover(part: Part) -> bool:

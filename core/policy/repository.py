@@ -20,9 +20,13 @@ class NoAnswerError(Exception):
 
 
 class Repository:
-    def __init__(self, folder: str, environment: Mapping[str, str], deadline: float) -> None:
+    def __init__(
+        self, folder: str, environment: Mapping[str, str], deadline: float, variables: Mapping[str, str] | None = None
+    ) -> None:
+        """Of `environment` little is kept. `variables` are set besides."""
         self._folder, self._deadline = folder, deadline
         self._environment = {name: environment[name] for name in _KEPT_VARIABLES if name in environment}
+        self._environment.update(variables or {})
         self._settings = list(_GIT_SETTINGS)
         listed = (entry.partition("\n") for entry in self.entries("config", "--list", "-z"))
         self.config = {key: value for key, _, value in listed}

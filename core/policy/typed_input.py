@@ -109,6 +109,7 @@ def _press(line: Line, key: str) -> Line:
 
 def assess(policy: Policy, typing: Typing, readers: Readers) -> Verdict:
     """The worst that any reader could make of it. No grant is offered: the next reader may be another."""
+    policy = replace(policy, git_environment=None)  # this runs on the event loop, and the reader's folder is a guess
     verdicts = list(_verdicts(policy, typing, readers))
     worst = max(verdicts, key=lambda verdict: (list(Level).index(verdict.level), bool(verdict.rule)), default=ALLOWED)
     if readers.is_elsewhere:

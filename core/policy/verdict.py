@@ -30,7 +30,25 @@ class GitLoss(NamedTuple):
     arguments: tuple[str, ...]
 
 
-Loss = Removal | GitLoss
+class ByName(NamedTuple):
+    pattern: str  # an extended regular expression
+    in_command_line: bool = False  # and not only in the program's name
+    ignores_case: bool = False
+
+
+class ByPort(NamedTuple):
+    ports: tuple[range, ...]
+    at_either_end: bool = False  # also a process that is connected to one
+
+
+Selector = ByName | ByPort
+
+
+class Kill(NamedTuple):
+    selectors: tuple[Selector | None, ...]  # None for processes that are not known until it runs
+
+
+Loss = Removal | GitLoss | Kill
 
 
 class Reach(StrEnum):
@@ -57,11 +75,35 @@ class WordGrant(NamedTuple):
     lifts_risks: bool = True  # not if they were asked about only because the mode is always-ask
 
 
+@dataclass(frozen=True, slots=True)
+class Branches:
+    """The work branches and pull requests of one repository, on its own remote as that was at one time."""
+
+    repository: str  # git's folder, which its worktrees share
+    address: str  # where a push goes
+    project: str  # as the code host knows it
+    defaults: tuple[str, ...]  # the names that count as the default branch
+    transport: str  # a digest of the settings that could lead elsewhere from the same address
+
+
+@dataclass(frozen=True, slots=True)
+class DefaultBranches:
+    """As they were when a push's words or line were granted."""
+
+    names: tuple[str, ...] = ()
+    allowed: tuple[str, ...] = ()  # those that the push went to
+
+
+NO_DEFAULTS = DefaultBranches()
+
+
 class Offer(NamedTuple):
     """The grants that would let this call through from now on."""
 
     exact: bool = False
     word_grants: tuple[WordGrant, ...] = ()  # one for each part that asks
+    defaults: DefaultBranches = NO_DEFAULTS  # for both of those
+    branches: Branches | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,6 +117,7 @@ class Verdict:
     advice: str = ""  # follows the reasons of a block, in place of the usual warning against a way round it
     touches: tuple[str, ...] = ()  # the paths that its risks remove or overwrite
     beyond_undo: str = ""  # why no undo could take it back, whatever is kept of those
+    kills: tuple[Kill, ...] = ()  # those that ask. `beyond_undo` is about its other risks.
     is_prepared: bool = False  # an earlier part of the line changes what its losses are
     lifts: tuple[str, ...] = ()  # the risks that the offered words would let through
     risks: tuple[Risk, ...] = field(default=(), compare=False)  # all of them, also those that a rule has lifted
@@ -83,4 +126,8 @@ class Verdict:
 
 ALLOWED = Verdict()
 NOT_ON_THIS_DISK = "it does not run on this disk"  # as `beyond_undo`
-REVERSIBLE = "mode ask-when-irreversible"  # as the rule that decided
+# As the rule that decided, where a line that asks has passed by what was there just before it ran.
+REVERSIBLE = "mode ask-when-irreversible"
+EXPENDABLE = "rule that nobody would miss it"
+OWN_PROCESSES = "rule that the agent started those processes"
+PASSED_AT_RUN_TIME = frozenset({REVERSIBLE, EXPENDABLE, OWN_PROCESSES})

@@ -66,6 +66,7 @@ class CardViews:
                         "kind": kind,
                         "rules": [decodable(grant.without_secrets(hidden).rule) for grant in grants],
                         "lifts": shown(plan.verdict.lifts if kind == "words" else ()),
+                        "note": decodable(hidden(max(grant.note for grant in grants))),
                     }
                 )
                 for kind, grants in offers(card).items()

@@ -12,10 +12,16 @@ from ..errors import Refusal
 from ..loop.changes import Changes
 from ..loop.tasks import Job
 from ..policy.grants import Grant, Grants
+from ..policy.verdict import NO_DEFAULTS
 from ..records.masking import Masking
 from ..secrets.detection import MIN_NAMED_CHARS, is_telling
 
 log = logging.getLogger(__name__)
+_NO_BRANCHES = (
+    "No `branches` grant is offered for this call. It takes a plain push of a work branch to the repository's own "
+    "remote, or a pull request there, and a known default branch (`git remote set-head origin --auto`). "
+    "Approve it once."
+)
 
 
 class Decisions:
@@ -76,14 +82,23 @@ class Decisions:
 
         return end()
 
+    def _usual_scope(self, request: Decide) -> str:
+        """Work branches are to take one answer, whichever agent pushes next and from whichever worktree."""
+        if request.grant != "branches":
+            return "client"
+        return "repository" if self._grants.can_share else "workspace"
+
     def _scoped(self, card: Card, request: Decide) -> list[Grant]:
         if not (grants := offers(card).get(request.grant or "")):
+            if request.grant == "branches":
+                raise Refusal(_NO_BRANCHES)
             raise Refusal(
                 f"No `{request.grant}` grant is offered for this call, since it would allow too much. Approve it once."
             )
-        if request.scope == "workspace":
+        scope = request.scope or self._usual_scope(request)
+        if scope == "workspace":
             return grants
-        if request.scope == "repository":
+        if scope == "repository":
             if not self._grants.can_share:
                 raise Refusal("The workspace is no git repository, so it has no worktrees. Use the scope workspace.")
             return [grant.model_copy(update={"is_shared": True}) for grant in grants]
@@ -100,6 +115,11 @@ def offers(card: Card) -> dict[str, list[Grant]]:
     plan, offer = card.plan, card.plan.verdict.offer
     if not offer:
         return {}
-    exact = [Grant(line=(plan.command, plan.cwd))] if offer.exact and plan.cwd else []
-    kinds = {"exact": exact, "words": [Grant(**one._asdict()) for one in offer.word_grants]}
+    exact = [Grant(line=(plan.command, plan.cwd), defaults=offer.defaults)] if offer.exact and plan.cwd else []
+    words = [
+        Grant(**one._asdict(), defaults=offer.defaults if one.words[:2] == ("git", "push") else NO_DEFAULTS)
+        for one in offer.word_grants
+    ]
+    branches = [Grant(branches=offer.branches)] if offer.branches else []
+    kinds = {"exact": exact, "words": words, "branches": branches}
     return {kind: grants for kind, grants in kinds.items() if grants}

@@ -161,6 +161,7 @@ def grant(given: Grant) -> GrantView:
         client=given.client,
         created_at=given.created_at,
         is_shared=given.is_shared,
+        note=decodable(given.note),
     )
 
 

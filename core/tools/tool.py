@@ -141,13 +141,20 @@ class Context:
             lines = losses.describe(verdict.losses, self.host.helper_environment, is_prepared=verdict.is_prepared)
             timeline = self.timeline if is_step and self.timeline.is_enabled else None
             final = self.call.plan.verdict if self.call.plan else verdict  # which knows what could not be kept
-            return Preview(would_lose=[*lines, *stakes.describe(final, self.workspace, timeline, self.call.client)])
+            return Preview(would_lose=[*lines, *stakes.describe(final, self.host.zones, timeline, self.call.client)])
 
         return Plan(start, verdict, command, cwd, preview=preview, may_change=() if is_step else None)
 
     def _policy(self, state: State | None, *, has_history: bool) -> Policy:
         variables = state.variable if state and state.exports is not None else self._variable
-        return Policy(self.settings.command, self.host.zones, self.permits, variables, has_history)
+        return Policy(
+            self.settings.command,
+            self.host.zones,
+            self.permits,
+            variables,
+            has_history,
+            git_environment=self.host.helper_environment,
+        )
 
     def _variable(self, name: str) -> str | None:
         return self.host.environment_of(self.call.client).get(name)

@@ -54,7 +54,8 @@ def pending(arguments: Namespace) -> None:
             print(textwrap.indent(visible(details, keep="\n\t"), "    ", lambda _: True))
         for offer in card.offers:
             only = f", only where it {'; or '.join(offer.lifts)}" if offer.lifts else ""
-            print(visible(f"  --allow {offer.kind} would allow {' and '.join(offer.rules)}{only}"))
+            note = f". {offer.note}" if offer.note else ""
+            print(visible(f"  --allow {offer.kind} would allow {' and '.join(offer.rules)}{only}{note}"))
     print("Decide with `shellgate approve ID` or `shellgate reject ID`." if cards else "Nothing waits for approval.")
 
 
@@ -99,6 +100,8 @@ def grants(arguments: Namespace) -> None:
         print(f"{visible(arguments.id)} revoked.")
     for grant in listed:
         print(visible(f"{grant.id}  {grant.rule}{' in any folder' * grant.rule.endswith('…`')}  {grant.span}"))
+        if grant.note:
+            print(f"  {visible(grant.note)}")
     print("`shellgate grants revoke ID` takes one back." if listed else "There are no grants.")
 
 

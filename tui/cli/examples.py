@@ -37,7 +37,11 @@ _EXAMPLES = {
     "pair": ("pair", "pair --off"),
     "token": ("token show", "token rotate"),
     "check": ("check 'git status' 'git push --force'",),
-    "approve": ("approve call-1f3a9c-7", "approve call-1f3a9c-7 --allow words --scope workspace"),
+    "approve": (
+        "approve call-1f3a9c-7",
+        "approve call-1f3a9c-7 --allow words --scope workspace",
+        "approve call-1f3a9c-7 --allow branches",
+    ),
     "reject": ("reject call-1f3a9c-7 --reason 'Use the staging target'",),
     "grants": ("grants revoke grant-52be10",),
     "steps": ("steps --failed", "steps --path .env --since 2h"),

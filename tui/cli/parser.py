@@ -173,13 +173,14 @@ def _decisions(add: _Add) -> None:
     approve.add_argument("id", metavar="ID")
     approve.add_argument("--late", action="store_true", help="an expired one: let that command pass once")
     approve.add_argument(
-        "--allow", choices=("exact", "words"), help="also allow this command, or its leading words, from now on"
+        "--allow",
+        choices=("exact", "words", "branches"),
+        help="also allow from now on: this command, its leading words, or work branches and pull requests",
     )
     approve.add_argument(
         "--scope",
         choices=("client", "workspace", "repository"),
-        default="client",
-        help="until the client leaves (default), always here, or always in all worktrees",
+        help="until the client leaves (default), always here, or always in all worktrees (default for branches)",
     )
     reject = add("reject", "approvals:reject", "Turn one waiting call down.")
     reject.add_argument("id", metavar="ID")

@@ -10,7 +10,7 @@ from typing import Literal
 
 from textual.content import Content
 
-from ...core.control.items import GrantOffer, GrantView
+from ...core.control.items import CardView, GrantOffer, GrantView
 from ...core.control.replies import Done, GrantList
 from ...core.control.requests import MAX_COMMENT_CHARS, MAX_SECRET_CHARS, Decide, GetGrants, Revoke
 from ...core.wording.text import count, shorten
@@ -25,7 +25,7 @@ DEAF_SECONDS = 0.5
 URGENT_SECONDS = 15
 Scope = Literal["client", "workspace", "repository"]
 _NOTHING = [Content.styled("Nothing waits. Risky commands stop here.", MUTED)]
-_KINDS = {"exact": "This exact command", "words": "Commands that start like it"}
+_KINDS = {"exact": "This exact command", "words": "Commands that start like it", "branches": "Work branches"}
 _NO_OFFER = "No rule is offered for this call: it would allow too much, or could not cover it. Approve it once with a."
 
 
@@ -59,7 +59,8 @@ class ApprovalsPane(Document, Part):
 
     def redraw(self) -> None:
         if current := self.current:
-            self.show(card_lines(current.card, current.link.workspace, current.link is not self.hub.current))
+            lines = card_lines(current.card, current.link.workspace, current.link is not self.hub.current)
+            self.show([*lines, *_branches_lines(current.card)])
         elif self.lines is not _NOTHING:
             self.show(_NOTHING)
 
@@ -142,6 +143,10 @@ class ApprovalsPane(Document, Part):
             intro.append(plain(_NO_OFFER, "$text-warning"))
         self.app.push_screen(Picker("Approve, and allow from now on", choices, "allow", allow, intro))
 
+    def action_branches(self) -> None:
+        if (inbound := self._listening()) and inbound.card.branches_offer:
+            self._decide(inbound, approve=True, grant="branches")
+
     def action_next(self) -> None:
         self._step(1)
 
@@ -159,7 +164,11 @@ class ApprovalsPane(Document, Part):
         def show(listed: GrantList) -> None:
             workspace = self.hub.current.workspace
             choices = [
-                Choice(grant.id, _grant_lines(grant), [_allows(grant.rule, workspace, is_shared=grant.is_shared)])
+                Choice(
+                    grant.id,
+                    _grant_lines(grant),
+                    [_allows(grant.rule, workspace, is_shared=grant.is_shared), *_noted(grant.note)],
+                )
                 for grant in listed.grants
             ]
             intro = [] if choices else [plain("There are no grants. A on a card makes one.", MUTED)]
@@ -218,7 +227,8 @@ def _grant_choices(inbound: Inbound) -> list[Choice[tuple[GrantOffer, Scope]]]:
             (offer, scope),
             [Content.assemble((f"{_KINDS[offer.kind]:29}", "bold"), plain(span))],
             [_allows(rule, inbound.link.workspace, is_shared=scope == "repository") for rule in offer.rules]
-            + _limits_of(offer),
+            + _limits_of(offer)
+            + _noted(offer.note),
         )
         for offer in card.offers
         for scope, span in spans.items()
@@ -227,6 +237,8 @@ def _grant_choices(inbound: Inbound) -> list[Choice[tuple[GrantOffer, Scope]]]:
 
 def _allows(rule: str, workspace: str, *, is_shared: bool) -> Content:
     """A rule ends with its directory, if it has one."""
+    if "`" not in rule:  # it is about no command's words
+        return Content.assemble(("Allows ", MUTED), plain(rule, "$text-success"))
     command, has_directory, path = rule.rpartition("` in /")
     if not has_directory:
         return Content.assemble(("Allows ", MUTED), plain(rule, "$text-success"), (" in any folder", MUTED))
@@ -235,6 +247,17 @@ def _allows(rule: str, workspace: str, *, is_shared: bool) -> Content:
     return Content.assemble(
         ("Allows ", MUTED), plain(f"{command}` in {where}", "$text-success"), (", not in subfolders", MUTED)
     )
+
+
+def _branches_lines(card: CardView) -> list[Content]:
+    if not (offer := card.branches_offer):
+        return []
+    said = f" approves, and allows every agent the {' and '.join(offer.rules)} from now on. {offer.note}"
+    return [Content.assemble(("B", "bold $text-primary"), plain(said, MUTED))]
+
+
+def _noted(note: str) -> list[Content]:
+    return [plain(note, MUTED)] if note else []
 
 
 def _grant_lines(grant: GrantView) -> list[Content]:

@@ -112,14 +112,13 @@ class Board(Screen[None], inherit_bindings=False):
         key = keymap.find(self.pane.id or "", event.key)
         if not (key and key.waits and event.is_printable and self.has(key.needs)):
             return None
-        is_for_card = key.needs == "card"
-        if is_for_card and not self.approvals.hears:
+        if key.is_for_card and not self.approvals.hears:
             return Deed("", self.approvals.say_too_soon, decides=True)
-        return Deed(key.waits, lambda: self.run(key), decides=is_for_card)
+        return Deed(key.waits, lambda: self.run(key), decides=key.is_for_card)
 
     def show_coming(self, label: str) -> None:
         self.keys.about_to = label
-        self.approvals.about_to = label if label in ("approve", "reject") else ""
+        self.approvals.about_to = label if label in ("approve", "reject", "allow work branches") else ""
         self.keys.refresh()
         self.approvals.tick()
 
@@ -167,6 +166,7 @@ class Board(Screen[None], inherit_bindings=False):
         shell, call = self.shells.selected, self.interrupted.selected
         met = {
             "card": self.approvals.inbox,
+            "branches": self.approvals.current and self.approvals.current.card.branches_offer,
             "cards": len(self.approvals.inbox) > 1,
             "shell": shell,
             "terminal": shell and self.stage.display and shell.has_terminal,
@@ -325,7 +325,7 @@ class Board(Screen[None], inherit_bindings=False):
 
     def _run_chosen(self, key: Key) -> None:
         """A key chosen in the palette. It may not act on a card, which the palette has covered until now."""
-        if key.needs == "card":
+        if key.is_for_card:
             self.notify(f"Check the card, then press {key.shown}.", timeout=3)
         else:
             self.run(key)

@@ -24,6 +24,10 @@ class Key(NamedTuple):
         return _WAITING.get(self.action, "")
 
     @property
+    def is_for_card(self) -> bool:
+        return self.needs in ("card", "branches")
+
+    @property
     def leaves_card_listening(self) -> bool:
         """Any other key may be the start of a word meant for another window, as the c of `cat` is."""
         return self.action.startswith(("approvals.", "pane.")) or self.action.endswith(".focus")
@@ -47,6 +51,7 @@ _WAITING = {
     "approvals.approve": "approve",
     "approvals.reject": "reject",
     "approvals.allow": "offer a grant",
+    "approvals.branches": "allow work branches",
     "approvals.comment": "ask for a comment",
     "shells.new": "open a shell",
     "interrupted.dismiss": "dismiss the call",
@@ -59,6 +64,7 @@ _WAITING = {
 # What a key can need, and what it says when that is missing.
 NEEDS = {
     "card": "No call waits for approval.",
+    "branches": "No card in view is for a work branch or its pull request.",
     "cards": "There is no other card.",
     "shell": "There is no shell yet. Press c to open one.",
     "terminal": "No terminal is in view. Press 1 to pick a shell, or c to open one.",
@@ -118,6 +124,7 @@ SECTIONS = {
         Key("a", "approvals.approve", "approve", "Approve the card in view", "card"),
         Key("r", "approvals.reject", "reject", "Reject the card in view", "card"),
         Key("A", "approvals.allow", "allow…", "Approve, and allow this kind from now on", "card"),
+        Key("B", "approvals.branches", "branches", "Approve, and allow work branches from now on", "branches"),
         Key("R", "approvals.comment", "comment…", "Reject, with a comment for the model", "card"),
         Key("L", "board.cards", "list", "List all cards, also those that expired, and decide several"),
         Key("right_square_bracket", "approvals.next", "next card", "Show the next card", "cards"),

@@ -46,10 +46,11 @@ def test_a_workspace_grant_outlasts_the_daemon_until_it_is_revoked(gate):
     assert json.loads(gate.places.state_file("grants").read_text())["v"] == 1
     gate.cli("stop")
     other = gate.agent("another")
-    assert other.run("git push elsewhere main")["status"] == "completed"
+    assert other.run("git push elsewhere fix")["status"] == "completed"
+    assert asks(gate, other, "git push elsewhere main")
     assert asks(gate, other, "git push elsewhere; rm -rf build")
     assert gate.json("grants", "revoke", gate.json("grants")[0]["id"]) == []
-    assert asks(gate, other, "git push elsewhere main")
+    assert asks(gate, other, "git push elsewhere fix")
     assert (gate.cli("grants", "revoke", "grant-0").returncode, gate.cli("grants", "revoke").returncode) == (1, 2)
 
 

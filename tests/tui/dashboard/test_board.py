@@ -17,6 +17,7 @@ from scripted_daemon import (
     PUSH,
     RECORDS,
     SERVERS,
+    WORK_BRANCH,
     WORKSPACE,
     audit_line,
     card,
@@ -367,6 +368,15 @@ def test_a_toast_shows_its_last_word_whatever_its_length_and_however_many_were_c
 
     scene.serve(FULL)
     assert asyncio.run(cut_lengths()) == []
+
+
+@pytest.mark.parametrize(
+    ("shown", "seconds", "grants"), [(WORK_BRANCH, 1.0, ["branches"]), (WORK_BRANCH, 0.0, []), (PUSH, 1.0, [])]
+)
+def test_one_key_allows_work_branches_on_a_card_that_offers_it_and_hears(scene, play, shown, seconds, grants):
+    daemon = scene.serve([Cards(cards=[shown])])
+    play(seconds, "B", 1.0)
+    assert [request.grant for request in daemon.requests if isinstance(request, Decide)] == grants
 
 
 def test_a_grants_directory_is_said_for_each_scope(scene, play):

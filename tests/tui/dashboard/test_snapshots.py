@@ -2,7 +2,7 @@
 
 import pytest
 
-from scripted_daemon import AGENTS, EDIT, EXPIRED, FULL, SERVERS, STEP, card, command, shell
+from scripted_daemon import AGENTS, EDIT, EXPIRED, FULL, SERVERS, STEP, WORK_BRANCH, card, command, shell
 from shellgate.core.control.events import Cards, Notices, Shells
 from shellgate.core.control.replies import Away, ExpiredList, StepDetail, StepList
 from shellgate.tui.dashboard import approvals_pane
@@ -61,6 +61,13 @@ def test_empty(scene, looks_the_same, name):
 @pytest.mark.parametrize("keys", ["", "m", "u"], ids=["diff", "servers", "undo"])
 def test_edits_and_servers(scene, looks_the_same, keys):
     scene.serve([Cards(cards=[EDIT]), Notices(servers=SERVERS)])
+    assert looks_the_same(keys)
+
+
+@SIZES
+@pytest.mark.parametrize("keys", ["", "A"], ids=["card", "allow"])
+def test_work_branches(scene, looks_the_same, keys):
+    scene.serve([Cards(cards=[WORK_BRANCH])])
     assert looks_the_same(keys)
 
 
