@@ -63,7 +63,8 @@ def test_the_installed_program_does_the_main_job(gate, package):
     gate.program = [str(environment / "bin/shellgate")]
     agent = gate.agent()
     assert psutil.Process(gate.daemon_pid()).cmdline()[0].startswith(str(environment))
-    assert agent.run("mkdir build; echo made-$((6 * 7))").out == "made-42"
+    (gate.workspace / "build").mkdir()
+    assert agent.run("echo made-$((6 * 7))").out == "made-42"
 
     options = {"cwd": gate.workspace, "env": gate.env, "dimensions": (40, 140), "timeout": harness.PATIENCE}
     with pexpect.spawn(gate.program[0], **options) as dashboard:

@@ -26,6 +26,7 @@ def test_every_example_has_its_output():
 @pytest.mark.parametrize(("code", "printed"), EXAMPLES, ids=range(len(EXAMPLES)))
 def test_an_example_prints_what_the_page_says(gate, code, printed):
     if "GetPending" in code:
+        (gate.workspace / "build").mkdir()
         gate.agent().begin("execute_command", command="rm -r build")
         gate.card()
     assert run(gate, sys.executable, "-c", code) == printed

@@ -19,7 +19,7 @@ from ..errors import Refusal
 from ..loop.changes import Changes
 from ..places import Places, make_private, open_private
 from ..processes import callers
-from ..processes.identity import Agent, Client
+from ..processes.identity import PERSON_ID, Agent, Client
 from ..records import stored
 from ..records.lines import DAY_SECONDS
 from ..records.masking import Masking
@@ -30,7 +30,7 @@ MAX_KEYS = 20
 MAX_MESSAGES = 20  # that wait for one agent
 MAX_NAME_CHARS = 24
 MAX_STEP_CHARS = 1000
-PERSON = Client("person", "you")
+PERSON = Client(PERSON_ID, "you")
 _NAME = re.compile(rf"[a-z0-9][a-z0-9_-]{{0,{MAX_NAME_CHARS - 1}}}")
 _CONNECTED = re.compile(r"[0-9a-f]{16}")  # the id that `shellgate mcp` makes up
 

@@ -16,7 +16,7 @@ from typing import Any
 from .. import adapters
 from ..history.attribution import Step
 from ..loop.changes import Changes
-from ..policy.verdict import REVERSIBLE, Level, Verdict
+from ..policy.verdict import PASSED_AT_RUN_TIME, Level, Verdict
 from ..processes.identity import Client
 from .result import Result
 from .work import Plan, Preview, Work
@@ -156,6 +156,6 @@ class Clearance:
 
     def covers_losses(self, plan: Plan) -> bool:
         """The disk may have changed since the hook asked."""
-        if self.verdict.rule == REVERSIBLE:
+        if self.verdict.rule in PASSED_AT_RUN_TIME:
             return plan.verdict.level is Level.ALLOWED
         return plan.unkept <= self.unkept

@@ -338,10 +338,12 @@ class Pipeline:
         if call.abandoned:
             return Event.WITHDRAWN, _UNAPPROVED[Event.WITHDRAWN]
         self._advance(call, Event.STARTED)
+        self._safeguard.note_start(plan, call.client.agent)
         call.step = await self._steps.begin(call, plan)
         if call.step:
             self._hiding.known.catch_up()  # the history may just have found a new `.env`
         result = await self._work(call, plan)
+        self._safeguard.catch_up()
         return Event.FINISHED, await self._steps.finish(call, result)
 
     async def _work(self, call: Call, plan: Plan) -> Result:
@@ -381,7 +383,8 @@ class Pipeline:
 
     async def _make_plan(self, call: Call) -> Plan:
         await self._catch_up(call)
-        call.plan = await self._safeguard.judge(await call.planner(call))
+        self._safeguard.catch_up()
+        call.plan = await self._safeguard.judge(await call.planner(call), call.client.agent)
         return call.plan
 
     async def _plan_again(self, call: Call, shown: Plan) -> Plan:

@@ -7,6 +7,7 @@ class Doomed(NamedTuple):
     path: str  # absolute: a file, a link, or a folder with all that is below it
     is_overwritten: bool = False  # it is written into, and not only unlinked or renamed over
     spares_git: bool = False  # the `.git` right in this folder is not touched
+    may_be_made: bool = False  # outside the workspace, where nothing else would record that
 
 
 class Unkept(NamedTuple):

@@ -145,6 +145,9 @@ class Securing:
                 self._secure_one(found, step)
             except NotKeptError as error:
                 unkept.append(Unkept(os.fsdecode(found.path), _size_of(found), str(error)))
+        for path in (os.fsencode(one.path) for one in doomed if one.may_be_made):
+            if step and not os.path.lexists(path):
+                self._write_down(step, path, None, 0)
         return _largest(unkept)
 
     def watch(self, paths: Sequence[bytes], step: Step) -> None:

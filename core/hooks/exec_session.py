@@ -132,11 +132,14 @@ class ExecServer:
             is_watched = request.terminal == "none" and self._presence.dashboards > 0
             # A mark from no block of the daemon's, so that `stop` leaves the command to its caller.
             mark = new_mark(context.host.places.home_id)
+            context.host.owners.note_mark(mark, call.client.agent)
             link.let_run(command, mark, request.terminal == "caller's" or is_watched, context.host)
             return _ExternalWork(context.host, command, mark, link)
 
         async def plan(call: Call) -> Plan:
-            return await _plan(self._context(call), request, start)
+            context = self._context(call)
+            context.host.owners.note_runner(call.client.agent)
+            return await _plan(context, request, start)
 
         if cleared:
             client = cleared.call.client

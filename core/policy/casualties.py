@@ -31,6 +31,8 @@ class Casualties:
     unexamined: list[str] = field(default_factory=list)  # where there was no time to find out
     doubt: str = ""  # why there may be more, as the end of a sentence
     named: list[str] = field(default_factory=list)
+    removed: set[str] = field(default_factory=set)  # what a removal takes, among the sure and the guessed
+    restored: set[str] = field(default_factory=set)  # the changed files that git puts back, also if they are not there
 
 
 def is_quick(effects: Effects) -> bool:
@@ -60,8 +62,11 @@ class _Finder:
         self._environment = environment
         self._deadline = time.monotonic() + MAX_SECONDS
         self._layout = Layout()
+        self._is_removing = False  # the effect that is being added
 
     def add(self, effect: Effect) -> None:
+        is_clean = isinstance(effect, GitChange) and effect.command == "clean"
+        self._is_removing = is_clean or (isinstance(effect, Harm) and not effect.is_overwritten)
         try:
             if isinstance(effect, Harm):
                 self._harm(effect)
@@ -232,6 +237,8 @@ class _Finder:
             return
         for one in taken:
             path = one.path.rstrip("/")
+            if change.command in ("restore", "checkout"):
+                self.found.restored.add(path)
             is_link = os.path.islink(path)  # git replaces a link, and never writes through one
             self._take(path, one.is_overwritten and not is_link, is_sure=one.is_sure, even_in_temp=True)
             if one.spares_git:
@@ -256,6 +263,8 @@ class _Finder:
             taken[path] = is_overwritten or taken.get(path, False)
             if is_guess:
                 self.found.guessed.add(path)
+            if self._is_removing and (is_sure or is_guess):
+                self.found.removed.add(path)
 
     def _matches(self, pattern: str, *, include_hidden: bool = False) -> list[str]:
         """A level at a time, since one `glob` could search for long. The pattern may also have been quoted."""

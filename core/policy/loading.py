@@ -21,7 +21,8 @@ def load_policy(places: Places) -> Policy:
     rules = load(places).settings.command
     rulebook_of(str(places.home)).check()
     permits = Grants(places.state_file("grants"), places).permits(None)
-    return Policy(rules, Zones(places, os.environ, rules.allowed_roots), permits, os.environ.get)
+    zones = Zones(places, os.environ, rules.allowed_roots, counts_worktrees=not rules.ask_about_worktrees)
+    return Policy(rules, zones, permits, os.environ.get)
 
 
 def wrong_examples(policy: Policy) -> list[str]:

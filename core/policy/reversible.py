@@ -1,4 +1,4 @@
-"""Whether what a line removes or overwrites can be had back, for the mode `ask-when-irreversible` and for cards."""
+"""Whether what a line removes or overwrites can be had back, and so whether it may pass at run time."""
 
 import glob
 import mmap
@@ -9,6 +9,7 @@ from contextlib import suppress
 from fnmatch import fnmatch
 from typing import NamedTuple
 
+from ..settings.model import CommandRules
 from .effects import Harm
 from .files import Access, files_of
 from .git import Git
@@ -17,7 +18,7 @@ from .reading.parts import UNKNOWN, Part, Redirection, Run, word_set
 from .reading.shell_state import join
 from .scripts import read_text
 from .verdict import REVERSIBLE, Level, Verdict
-from .zones import within
+from .zones import Zones, within
 
 MAX_ENTRIES = 50_000
 BUT_FOR_GIT = "/\x01"  # after a path: the workspace's own `.git` is not touched
@@ -39,7 +40,7 @@ class Survey(NamedTuple):
     problem: str = ""  # why something else would be lost, as the end of a sentence
 
 
-def survey(touched: Sequence[str], workspace: str) -> Survey:
+def survey(touched: Sequence[str], work_folders: Sequence[str]) -> Survey:
     """Reads the disk. A path may have wildcards, or be `root/<unknown>/name` for what `find` would name."""
     found: list[str] = []
     for pattern in touched:
@@ -51,7 +52,8 @@ def survey(touched: Sequence[str], workspace: str) -> Survey:
             return Survey(found, "what its pattern matches is not known for sure")
         for top in [root] if os.path.lexists(root) else glob.iglob(root, include_hidden=True):
             top = os.path.join(os.path.realpath(os.path.dirname(top)), os.path.basename(top))
-            if not within(top, workspace):
+            workspace = next((folder for folder in work_folders if within(top, folder)), "")
+            if not workspace:
                 return Survey(found, "it reaches outside the workspace")
             wanted = name.replace(UNKNOWN, "*") if is_search else "*"
             if problem := _walk(top, wanted, workspace, found, spares_git):
@@ -100,11 +102,32 @@ def _is_cache(path: str, workspace: str) -> bool:
 
 def may_pass(verdict: Verdict) -> bool:
     """Whether it asks only about files, and so need not if those can be had back."""
-    return verdict.level is Level.ASKS and bool(verdict.touches) and not verdict.beyond_undo
+    return verdict.level is Level.ASKS and bool(verdict.touches) and not (verdict.beyond_undo or verdict.kills)
 
 
-def passed(verdict: Verdict) -> Verdict:
-    return Verdict(rule=REVERSIBLE, risks=verdict.risks, effects=verdict.effects)
+def run_time_note(verdict: Verdict, rules: CommandRules, zones: Zones) -> str:
+    """For whoever has no history: on what condition a line that asks would run with no card. Empty on none."""
+    if verdict.level is not Level.ASKS or verdict.beyond_undo or rules.approval_mode == "always-ask":
+        return ""
+    conditions = []
+    if verdict.touches:
+        if survey(verdict.touches, zones.work_folders).problem:
+            return ""
+        if rules.approval_mode == "ask-when-irreversible":
+            conditions.append("the history can keep its files")
+        elif rules.ask_about_all_removals:
+            return ""
+        else:
+            conditions.append("its files are an agent's, committed, ignored build output, or not there")
+    if any(None in kill.selectors for kill in verdict.kills):
+        return ""
+    if verdict.kills:
+        conditions.append("the agent started every process that it would hit")
+    return f"It may pass at run time, if {', and if '.join(conditions)}." if conditions else ""
+
+
+def passed(verdict: Verdict, rule: str = REVERSIBLE) -> Verdict:
+    return Verdict(rule=rule, risks=verdict.risks, effects=verdict.effects)
 
 
 def loses_nothing(verdict: Verdict, workspace: str) -> bool:
@@ -112,7 +135,7 @@ def loses_nothing(verdict: Verdict, workspace: str) -> bool:
     harms = (effect for effect in verdict.effects.destructive if isinstance(effect, Harm) and effect.is_sure)
     patterns = (harm.pattern for harm in harms if UNKNOWN not in harm.pattern)
     quiet = [path for path in map(os.path.normpath, patterns) if within(path, workspace) and os.path.isfile(path)]
-    found = survey([*verdict.touches, *quiet], workspace)
+    found = survey([*verdict.touches, *quiet], [workspace])
     return not (found.problem or found.paths)
 
 

@@ -13,6 +13,7 @@ from ..secret_files import SECRET_ONLY_AT_HOME, is_secret
 from .reading.budget import LISTED_ITEMS, SEARCHED_CHARS, spend_many
 from .reading.parts import UNKNOWN
 from .verdict import Level, Risk
+from .worktrees import Worktrees
 
 MAX_MATCHES = 200  # of one wildcard; the pattern itself is judged too
 MAX_WILDCARD_LEVELS = 16
@@ -38,6 +39,8 @@ class Zones:
         environment: Mapping[str, str],
         roots: Sequence[str],
         moved: Iterable[tuple[str, str]] = (),
+        *,
+        counts_worktrees: bool = True,
     ) -> None:
         """`moved` has the clients' folders that other environments have moved, each with its usual name."""
         all_moved = (*adapters.moved_folders(environment).items(), *moved)
@@ -51,6 +54,13 @@ class Zones:
         given = (os.path.join(self.workspace, expand_tilde(root, home)) for root in roots)
         self.roots = (self.workspace, *map(os.path.realpath, given))
         self._temps = tuple(os.path.realpath(folder) for folder in ("/tmp", "/var/tmp", "/dev/shm", temp) if folder)
+        self.worktrees = Worktrees(places, self.home, self._temps)
+        self.counts_worktrees = counts_worktrees
+
+    @property
+    def work_folders(self) -> list[str]:
+        """The workspace, and the agents' worktrees that count as it."""
+        return [self.workspace, *self.worktrees.all()] if self.counts_worktrees else [self.workspace]
 
     def resolve(
         self,
@@ -90,7 +100,9 @@ class Zones:
             return Risk(f"reads all of {self.show(path)}, secrets included")
         return None
 
-    def writing(self, path: str, *, by_tool: bool = False, by_detour: bool = False) -> Risk | None:
+    def writing(
+        self, path: str, *, by_tool: bool = False, by_detour: bool = False, new_worktrees: Sequence[str] = ()
+    ) -> Risk | None:
         """A file tool gets into the temp folder unasked only by naming it, and never to the workspace's neighbours."""
         shown = self.show(path)
         if self.is_gate(path):
@@ -109,6 +121,8 @@ class Zones:
         if any(within(path, root) for root in self.roots):
             return None
         if self._is_temp(path) and not (by_tool and (by_detour or self._is_neighbour(path))):
+            return None
+        if self.counts_worktrees and any(within(path, folder) for folder in (*new_worktrees, *self.worktrees.all())):
             return None
         return Risk(f"writes to {shown}, outside the workspace")
 
@@ -133,7 +147,7 @@ class Zones:
         """In the temp folder, and neither in the workspace nor around it."""
         if any(within(path, root) or within(root, path) for root in self.roots):
             return False
-        return self._is_temp(path)
+        return self._is_temp(path) and not self.worktrees.holds(path)
 
     def holds_everything(self, path: str) -> bool:
         """The root, the home folder or one above it, or all that is in one of them."""

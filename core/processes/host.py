@@ -28,6 +28,7 @@ from .children import Children
 from .environment import Environments, complete
 from .identity import Client
 from .marks import Marks
+from .owners import Owners
 from .profiles import Profile, find_profile
 
 MAX_MOVED_FOLDERS = 100
@@ -43,6 +44,7 @@ class CommandHost:
     changes: Changes  # anything that a dashboard lists
     start_task: StartTask
     for_clients: Environments
+    owners: Owners = field(default_factory=Owners)
     _derived: tuple[Settings, Zones, Bounds | None] | None = None
     _moved: dict[str, str] = field(default_factory=dict)  # clients' folders, each with its usual name
 
@@ -119,7 +121,13 @@ class CommandHost:
     def _derive(self) -> tuple[Settings, Zones, Bounds | None]:
         now = self.settings.now
         if not (self._derived and self._derived[0] is now):
-            zones = Zones(self.places, self.environment, now.command.allowed_roots, self._moved.items())
+            zones = Zones(
+                self.places,
+                self.environment,
+                now.command.allowed_roots,
+                self._moved.items(),
+                counts_worktrees=not now.command.ask_about_worktrees,
+            )
             self._derived = now, zones, Bounds.of(now.sandbox, self.places, zones, self.environment)
         return self._derived
 

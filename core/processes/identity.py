@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from ..wording.text import shorten, visible
 
 MAX_NAME_CHARS = 40
+PERSON_ID = "person"  # as a client's id
 
 
 @dataclass(eq=False, slots=True)

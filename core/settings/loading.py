@@ -34,6 +34,8 @@ def _joined(own: list[str], asked: list[str]) -> list[str]:
 _TIGHTEN: dict[str, Callable[[Any, Any], Any]] = {
     "command.approvalMode": _stricter(ApprovalMode),
     "command.denyRules": _joined,
+    "command.askAboutAllRemovals": max,
+    "command.askAboutWorktrees": max,
     "tools.disabled": _joined,
     "sandbox.mode": _stricter(SandboxMode),
     "sandbox.network": min,

@@ -70,6 +70,12 @@ class CommandRules(Section):
     deny_rules: list[Rule] = Field(default=[], description="Text that blocks any command which holds it.")
     allow_rules: list[Words] = Field(default=[], description="Leading words of commands that need not ask.")
     allowed_roots: list[Rule] = Field(default=[], description="Folders that count as the workspace.")
+    ask_about_all_removals: bool = Field(
+        default=False, description="Ask about a removal or a restore even if nobody would miss its files."
+    )
+    ask_about_worktrees: bool = Field(
+        default=False, description="Treat a worktree that an agent has made like any folder outside the workspace."
+    )
 
 
 class CommandShell(Section):

@@ -99,7 +99,7 @@ def test_clients_and_dashboards_that_die_at_any_byte_leave_nothing(gate):
     agent.run("true", shellId="watched")
     daemon = psutil.Process(gate.daemon_pid())
     descriptors = daemon.num_fds()
-    commands = ("sleep 60", "rm -rf absent", "seq 100000")
+    commands = ("sleep 60", "chmod -R u+w .", "seq 100000")
     calls = [HANDSHAKE, *(call(n, "execute_command", command=command) for n, command in enumerate(commands))]
     orders = [
         requests.Subscribe(in_view=True).encode(),

@@ -55,7 +55,7 @@ def test_a_jump_ends_no_command_and_spoils_no_duration(gate, shift):
 
 def test_a_card_expires_during_a_suspend_and_gains_nothing_from_a_jump_back(gate, shift):
     agent = gate.agent()
-    call = agent.begin("execute_command", command="touch ran; rm -rf absent")
+    call = agent.begin("execute_command", command="touch ran; chmod -R u+w .")
     gate.card()
     shift(-DAY_SECONDS)
     until(lambda: datetime.fromisoformat(gate.card()["expiresAt"]).timestamp() < time.time() - DAY_SECONDS + 121)

@@ -31,7 +31,7 @@ def call_until(over, gate, client, statuses):
     for number in count():
         (kind,) = chance.choices([*KINDS], [*KINDS.values()])
         word = f"{kind}-{client}-{number}"
-        command = f"echo {word} >>ran; sleep {chance.choice([0, 0, 0.05])}" + "; rm -rf absent" * (kind != "allowed")
+        command = f"echo {word} >>ran; sleep {chance.choice([0, 0, 0.05])}" + "; chmod -R u+w ." * (kind != "allowed")
         tool = chance.choice(["execute_shell_command_code", "execute_command"])
         reply = agent.reply(agent.begin(tool, command=command))
         statuses[word] = Answer(reply["result"])["status"] if "result" in reply else "refused"

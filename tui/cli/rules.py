@@ -11,6 +11,7 @@ from ...core.control.settings_report import in_force
 from ...core.errors import Refusal
 from ...core.places import Places
 from ...core.policy.loading import load_policy, wrong_examples
+from ...core.policy.reversible import run_time_note
 from ...core.policy.rulebook import rulebook_of
 from ...core.runner.inherited import MARK_VARIABLE
 from ...core.settings.editing import set_value, value_of
@@ -31,12 +32,16 @@ def check(arguments: Namespace) -> int:
     cwd = str(places.workspace) if arguments.workspace else os.getcwd()
     for command in arguments.commands:
         verdict = policy.assess(os.fsencode(command).decode(errors="replace"), cwd)
+        note = run_time_note(verdict, policy.rules, policy.zones)
         if arguments.json:
-            print(json.dumps({"command": command, "level": verdict.level, "reasons": verdict.reasons}))
+            fields = {"command": command, "level": verdict.level, "reasons": verdict.reasons}
+            print(json.dumps({**fields, "note": note} if note else fields))
             continue
         print(f"{verdict.level}: {visible(command)}")
         for line in verdict.reasons or ([f"By the {verdict.rule}."] if verdict.rule else []):
             print(f"  {visible(line)}")
+        if note:
+            print(f"  {note}")
     return 0
 
 

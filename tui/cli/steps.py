@@ -9,6 +9,7 @@ from ...core.control.items import ChangeView, StepView
 from ...core.control.replies import StepDetail, StepList
 from ...core.control.requests import GetStep, GetSteps
 from ...core.places import Places
+from ...core.policy.verdict import PASSED_AT_RUN_TIME
 from ...core.wording.text import count, shorten, visible
 from ..asking import ask, start_daemon
 
@@ -73,6 +74,8 @@ def _changed(step: StepView) -> str:
     remarks = [count(step.change_count, "change")] if step.change_count else []
     if step.changed_git:
         remarks.append("git")
+    if step.decided_by in PASSED_AT_RUN_TIME:
+        remarks.append("not asked")
     if step.undone_by:
         remarks.append("undone")
     return f"  ({', '.join(remarks)})" if remarks else ""

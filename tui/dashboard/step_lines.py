@@ -4,7 +4,7 @@ from textual.content import Content
 
 from ...core.control.items import ChangeView, StepView
 from ...core.control.replies import StepDetail
-from ...core.policy.verdict import REVERSIBLE
+from ...core.policy.verdict import PASSED_AT_RUN_TIME
 from .cards import command_lines, diff_lines
 from .formats import MUTED, clock, ending, in_folder, plain, plain_lines, spread, took
 
@@ -28,7 +28,9 @@ def row(step: StepView, width: int) -> list[Content]:
         files = Content.assemble(files, " " if files else "", ("git", "$text-accent"))
     if step.undone_by or step.not_covered:
         files = Content.styled("undone" if step.undone_by else "not covered", MUTED)
-    who = (step.agent or step.client) + " · not asked" * (step.decided_by == REVERSIBLE)
+    who = step.agent or step.client
+    if step.decided_by in PASSED_AT_RUN_TIME:
+        who += " · not asked"
     weight = "bold" if step.change_count or step.changed_git else ""
     command = plain(step.command[: width * 2], "strike" if step.undone_by else weight)
     return [

@@ -6,7 +6,7 @@ from pathlib import Path
 
 _FILES = {
     "README.md": "# orchard\n\nCounts fruit.\n",
-    ".gitignore": "build/\n.env\n",
+    ".gitignore": ".env\n",
     ".env": "ORCHARD_URL=https://orchard.example/api\nREGION=north\nBASKET_LIMIT=40\nREPORT_HOUR=6\n",
     "orchard.py": "def total(baskets):\n    return sum(baskets.values())\n",
     "check.sh": r"""
@@ -42,7 +42,6 @@ sh watch.sh >/dev/null 2>&1 &
 number=0
 while [ $((number += 1)) -le 40 ]; do echo "indexed $number/40 baskets"; sleep 0.05; done
 """,
-    **{f"build/part-{number}.o": "x" * 4096 for number in range(12)},
 }
 _GIT_SETUP = """
 git init -b main && git init --bare ../origin.git && git remote add origin ../origin.git
@@ -65,5 +64,8 @@ def create(workspace: Path) -> None:
         subprocess.run(["sh", "-c", _GIT_SETUP], cwd=workspace, capture_output=True)
     if not (second := second_worktree(workspace)).exists():  # there is no git
         shutil.copytree(workspace, second)
+    (workspace / "build").mkdir()  # git knows nothing of it, so removing it asks
+    for number in range(12):
+        (workspace / f"build/part-{number}.o").write_text("x" * 4096)
     with open(workspace / "orchard.py", "a") as source:
         source.write("\n\ndef largest(baskets):\n    return max(baskets, key=baskets.get)\n")

@@ -51,7 +51,7 @@ def test_each_session_has_a_name_that_lasts_and_can_be_changed(gate):
     assert gate.cli("rename", "claude", "claude-2").returncode == 1
     gate.json("rename", "claude", "docs")
     gate.json("restart")
-    one.begin(RUN, command="rm -rf build")
+    one.begin(RUN, command="chmod -R u+w .")
     assert (gate.card()["agent"], gate.audit()[-1]["agent"]) == ("docs", "docs")
     assert [step["command"] for step in gate.json("steps", "--agent", "docs")] == ["echo one"]
     one.close()
@@ -165,13 +165,13 @@ def test_all_workspaces_and_a_grant_for_all_worktrees(gate, kind):
     try:
         here, there = gate.agent(), other.agent()
         here.run("true")
-        call = there.begin(RUN, command="rm -rf build")
+        call = there.begin(RUN, command="chmod -R u+w .")
         other.card()
         (card,) = gate.json("pending", "--all")
         assert (card["agent"], card["workspace"]) == ("tester-2", str(other.workspace))
         assert [agent["branch"] for agent in gate.json("agents")] == ["fix", "main"]
         gate.json("approve", card["callId"], "--allow", kind, "--scope", "repository")
-        assert there.finish(call)["status"] == here.run("rm -rf build")["status"] == "completed"
+        assert there.finish(call)["status"] == here.run("chmod -R u+w .")["status"] == "completed"
         gate.json("grants", "revoke", gate.json("grants")[0]["id"])
         assert other.json("grants") == []
         assert len(gate.json("status", "--all")) == len(gate.json("stop", "--all")) == 2
@@ -196,33 +196,34 @@ def test_a_notice_goes_out_once_masked_and_as_text(gate):
 
 def test_an_expired_card_can_be_allowed_late_once(gate):
     gate.configure("[timeouts]\napprovalTtlSeconds = 1\n")
-    (gate.workspace / "build").mkdir()
+    (gate.workspace / "build").mkdir(mode=0o500)
     agent = gate.agent()
     agent.run("touch a b; false")
-    expired = agent.run("rm -rf build")["callId"]
+    expired = agent.run("chmod -R u+w .")["callId"]
     gate.json("restart")
     away = gate.ask(GetAway(), Away)
     assert (away.steps, away.failures, away.files, away.expired) == (1, 1, 2, 1)
     assert gate.ask(GetAway(), Away).steps == 0
     assert gate.cli("approve", expired).returncode == 1
     gate.json("approve", "--late", expired)
-    assert "rm -rf build" in agent.run("true").text and (gate.workspace / "build").exists()
-    assert gate.agent("other").run("rm -rf build")["status"] == "expired"
-    assert [agent.run("rm -rf build")["status"] for _ in range(2)] == ["completed", "expired"]
+    assert "chmod -R u+w ." in agent.run("true").text
+    assert (gate.workspace / "build").stat().st_mode & 0o777 == 0o500
+    assert gate.agent("other").run("chmod -R u+w .")["status"] == "expired"
+    assert [agent.run("chmod -R u+w .")["status"] for _ in range(2)] == ["completed", "expired"]
 
 
 def test_an_expired_card_goes_once_its_command_has_been_sent_again(gate):
     gate.configure("[timeouts]\napprovalTtlSeconds = 1\n")
     agent = gate.agent()
-    late = agent.run("rm -rf late")["callId"]
-    agent.run("rm -rf build")
+    late = agent.run("chmod -R u+r .")["callId"]
+    agent.run("chmod -R u+w .")
     assert gate.json("agents")[0]["expiredCards"] == 2
     gate.configure("")
-    call = agent.begin(RUN, command="rm -rf build")
+    call = agent.begin(RUN, command="chmod -R u+w .")
     gate.json("reject", gate.card()["callId"])
     agent.finish(call)
     gate.json("approve", "--late", late)
-    assert "It has not run" not in agent.run("rm -rf late").text
+    assert "It has not run" not in agent.run("chmod -R u+r .").text
     assert gate.json("pending", "--expired") == []
 
 
@@ -230,7 +231,7 @@ def test_after_a_crash_a_server_starts_again_and_a_card_never_ran(gate):
     agent = gate.agent()
     agent.run("export STAGE=mine")
     server = agent.call("run_in_terminal", command="echo $STAGE >> starts; sleep 600")["callId"]
-    asking = agent.begin(RUN, command="rm -rf build")
+    asking = agent.begin(RUN, command="chmod -R u+w .")
     gate.card()
     gate.kill_daemon()
     assert "nothing ran" in agent.finish(asking).text

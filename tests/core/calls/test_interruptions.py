@@ -21,7 +21,7 @@ def test_the_next_start_reports_every_open_call_and_replays_none(gate, ending):
     command = "echo once >> count; echo reached; API_TOKEN=hunter2 sleep 100"
     terminal = agent.call("run_in_terminal", command=command)["callId"]
     piped = agent.begin("execute_command", command="echo piped; exec tail -f --pid=$PPID /dev/null")
-    asking = agent.begin("execute_command", command="rm -rf build")
+    asking = agent.begin("execute_command", command="chmod -R u+w .")
     gate.card()
     until(lambda: saved_output(gate, "reached") and saved_output(gate, "piped"))
     gate.kill_daemon(ending)

@@ -147,7 +147,7 @@ def test_a_slow_decision_sends_progress_and_a_card_says_what_would_be_lost(gate)
     assert until(lambda: agent.notifications)[0]["params"]["progressToken"] == "p"
 
 
-def test_a_grant_given_twice_is_gone_after_one_revoke(gate):
+def test_a_grant_given_twice_is_gone_after_one_revoke(gate, build):
     agent = gate.agent()
     requests = [agent.begin("execute_command", command="rm -rf build") for _ in range(2)]
     until(lambda: len(gate.pending()) == 2)

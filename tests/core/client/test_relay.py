@@ -21,12 +21,12 @@ def test_the_relay_outlives_a_restart_and_repeats_no_call(gate, number):
 @pytest.mark.parametrize("request_id", [0, "", "seven"])
 def test_a_cancelled_call_is_not_answered_when_the_daemon_dies(gate, request_id):
     agent = gate.agent()
-    params = {"name": "execute_command", "arguments": {"command": "rm -r absent"}}
+    params = {"name": "execute_command", "arguments": {"command": "chmod -R u+w absent"}}
     agent.write(json.dumps({"jsonrpc": "2.0", "id": request_id, "method": "tools/call", "params": params}).encode())
     gate.card()
     agent.notify("notifications/cancelled", {"requestId": request_id})
-    later = agent.begin("execute_command", command="rm -r other")
-    until(lambda: [card["command"] for card in gate.pending()] == ["rm -r other"])
+    later = agent.begin("execute_command", command="chmod -R u+w other")
+    until(lambda: [card["command"] for card in gate.pending()] == ["chmod -R u+w other"])
     gate.kill_daemon()
     assert agent.finish(later)["status"] == "interrupted"
     assert agent._queue(request_id).empty()
@@ -39,7 +39,7 @@ def test_a_handshake_that_was_refused_is_not_repeated(gate):
     hello = {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {"name": "late", "version": "1"}}
     assert "result" in agent.reply(agent.request("server/discover", {"_meta": meta}))
     assert "error" in agent.reply(agent.request("initialize", hello))
-    call = {"name": "execute_command", "arguments": {"command": "rm -r absent"}, "_meta": meta}
+    call = {"name": "execute_command", "arguments": {"command": "chmod -R u+w absent"}, "_meta": meta}
     asking = agent.request("tools/call", call)
     gate.card()
     gate.kill_daemon()

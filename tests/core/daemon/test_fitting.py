@@ -25,7 +25,7 @@ def test_text_alone_where_the_model_would_miss_it(shared_gate, client, is_text_o
 def test_text_alone_says_why_a_call_waits(gate):
     gate.configure("[timeouts]\nreplyWithinMs = 100\n")
     agent = gate.agent("claude-code")
-    request = agent.begin("execute_command", command="rm -rf build")
+    request = agent.begin("execute_command", command="chmod -R u+w .")
     card = gate.card()
     text = agent.call("wait_for_call", callId=card["callId"]).text
     assert card["callId"] in text

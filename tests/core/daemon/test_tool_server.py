@@ -23,7 +23,7 @@ def test_the_official_client_works_across_a_restart(gate, mode, version):
             assert {tool.name for tool in (await client.list_tools()).tools} >= TOOLS
             ran = await client.call_tool("execute_shell_command_code", {"command": "echo hi; (exit 3)"})
             assert (ran.structured_content["output"].strip(), ran.structured_content["exitCode"]) == ("hi", 3)
-            asking = asyncio.create_task(client.call_tool("execute_command", {"command": "rm -r absent"}))
+            asking = asyncio.create_task(client.call_tool("execute_command", {"command": "chmod -R u+w ."}))
             await asyncio.to_thread(gate.card)
             gate.kill_daemon()
             assert (await asking).structured_content["status"] == "interrupted"

@@ -183,11 +183,11 @@ def test_geminis_escape_takes_the_card_of_a_tool_of_ours_along(gate):
     (gate.user_home / ".gemini/projects.json").write_text(json.dumps({"projects": {str(gate.workspace): "project"}}))
     (transcript := chats / "session-1.jsonl").touch()
     agent = gate.agent("gemini-cli-mcp-client")
-    for command in ("rm -rf a", "rm -rf b"):
+    for command in ("chmod -R u+w a", "chmod -R u+w b"):
         agent.begin("execute_command", command=command, wait_for_previous=True)
     until(lambda: len(gate.pending()) == 2)
-    note_escape(transcript, "mcp_shellgate_execute_command", {"command": "rm -rf a"})
-    until(lambda: [card["command"] for card in gate.pending()] == ["rm -rf b"])
+    note_escape(transcript, "mcp_shellgate_execute_command", {"command": "chmod -R u+w a"})
+    until(lambda: [card["command"] for card in gate.pending()] == ["chmod -R u+w b"])
 
 
 def note_escape(transcript, tool, arguments):

@@ -31,16 +31,16 @@ def test_every_event_says_who_or_which_rule_decided(gate):
 
     asked = [("preflight", None), ("challenge", None)]
     for word, rest in (("approve", [("approved", "cli"), ("finished", "cli")]), ("reject", [("rejected", "cli")])):
-        call = agent.begin("execute_command", command="rm -rf build")
+        call = agent.begin("execute_command", command="chmod -R u+w .")
         gate.cli(word, gate.card()["callId"])
         assert story(gate, agent.finish(call)["callId"]) == asked + rest
 
-    call = agent.begin("execute_command", command="rm -rf build")
+    call = agent.begin("execute_command", command="chmod -R u+w .")
     card = gate.card()
     agent.notify("notifications/cancelled", {"requestId": call})
     until(lambda: story(gate, card["callId"]) == [*asked, ("withdrawn", None)])
     gate.configure("[timeouts]\napprovalTtlSeconds = 1")
-    assert story(gate, agent.run("rm -rf build")["callId"]) == [*asked, ("expired", None)]
+    assert story(gate, agent.run("chmod -R u+w .")["callId"]) == [*asked, ("expired", None)]
 
 
 def test_records_hold_no_secret_no_forged_line_and_no_endless_command(gate):
@@ -108,7 +108,7 @@ def test_logs_and_audit_filter_follow_and_give_json(gate):
 
 def test_the_audit_says_why_and_a_comment_stays_one_masked_line(gate):
     agent = gate.agent("TOKEN=hunter2")
-    call = agent.begin("execute_command", command="rm -rf build")
+    call = agent.begin("execute_command", command="chmod -R u+w .")
     card = gate.card()
     assert re.search(r"execute_command from .* expires in \d+ s", gate.cli("pending").stdout)
     gate.cli("reject", card["callId"], "--reason", "no\nuse PASSWORD=hunter2")

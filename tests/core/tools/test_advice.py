@@ -58,7 +58,7 @@ def test_replies_and_descriptions(gate):
         agent.run("true", shellId="too-many").text,
         agent.call("execute_command", command="sleep 300", timeout=1).text,
         agent.call("execute_command", command="sleep 300").text,
-        agent.call("execute_command", command="rm -rf build").text,
+        agent.call("execute_command", command="chmod -R u+w .").text,
         agent.call("apply_diff", filePath="absent", diffs=[{"search": "a", "replace": "b"}]).text,
         agent.call("unknown").text,
     ]

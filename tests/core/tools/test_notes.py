@@ -42,7 +42,7 @@ def test_another_shell_was_used(agent):
 def test_nobody_sees_the_card(gate):
     gate.configure("[timeouts]\nreplyWithinMs = 100\n")
     agent = gate.agent()
-    agent.begin("execute_command", command="rm -rf build")
+    agent.begin("execute_command", command="chmod -R u+w .")
     call = gate.card()["callId"]
     assert noted(agent.call("wait_for_call", callId=call), "Nobody has a dashboard open")
     with gate.watch():

@@ -46,7 +46,7 @@ def end(process):
 
 @pytest.mark.parametrize(("tool", "field"), [(SHELL, "output"), (PIPES, "stdout")])
 def test_it_waits_through_approval_and_running_and_gives_the_code(early, tool, field):
-    process = begin(early, tool, command=f"rm -rf none; {HELD}; echo done; (exit 7)")
+    process = begin(early, tool, command=f"chmod -R u+w .; {HELD}; echo done; (exit 7)")
     call = asked(process)
     early.json("approve", call)
     assert json.loads(early.cli("call", "wait_for_call", json.dumps({"callId": call}), "--json").stdout)
@@ -65,11 +65,11 @@ def test_only_the_flag_passes_the_code_on(early, tool, plain):
 
 
 def test_a_call_that_never_runs_gives_1(early):
-    rejected = begin(early, SHELL, command="rm -rf none")
+    rejected = begin(early, SHELL, command="chmod -R u+w .")
     early.json("reject", asked(rejected))
     ends = [end(rejected)]
     early.configure(f'{EARLY}approvalTtlSeconds = 1\n[command]\ndenyRules = ["forbidden"]')
-    ends += [end(begin(early, SHELL, command=command)) for command in ("rm -rf none", "echo forbidden")]
+    ends += [end(begin(early, SHELL, command=command)) for command in ("chmod -R u+w .", "echo forbidden")]
     assert [(code, fields["status"]) for code, fields in ends] == [(1, "rejected"), (1, "expired"), (1, "blocked")]
 
 
@@ -87,7 +87,7 @@ def test_a_prompt_is_named_and_waited_out(early):
 
 @pytest.mark.parametrize(("tool", "more"), [(SHELL, {"background": True}), ("run_in_terminal", {})])
 def test_what_is_meant_to_go_on_is_awaited_until_it_starts(early, tool, more):
-    process = begin(early, tool, command="rm -rf none; sleep 1000", **more)
+    process = begin(early, tool, command="chmod -R u+w .; sleep 1000", **more)
     early.json("approve", asked(process))
     code, fields = end(process)
     assert (code, fields["status"]) == (0, "running")
@@ -109,7 +109,7 @@ def test_a_disabled_wait_is_not_taken_for_the_calls_end(early):
 
 
 def test_ctrl_c_tells_how_to_wait_again(early):
-    process = begin(early, SHELL, command="rm -rf none; (exit 5)")
+    process = begin(early, SHELL, command="chmod -R u+w .; (exit 5)")
     call = asked(process)
     process.send_signal(signal.SIGINT)
     said = process.communicate(timeout=PATIENCE)[1]
@@ -121,7 +121,7 @@ def test_ctrl_c_tells_how_to_wait_again(early):
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM])
 def test_the_daemons_end_ends_the_wait(gate, number):
     gate.configure(EARLY)
-    process = begin(gate, SHELL, command="rm -rf none")
+    process = begin(gate, SHELL, command="chmod -R u+w .")
     asked(process)
     gate.kill_daemon(number)
     said = "".join(process.communicate(timeout=PATIENCE))

@@ -79,8 +79,8 @@ def test_broken_settings_refuse_the_start(gate, words):
 
 
 def test_pending_shows_an_agents_text_as_text(gate):
-    gate.agent("evil\x1b[2J").begin("execute_command", command="rm -r absent # \x1b[2K\r\u202e")
+    gate.agent("evil\x1b[2J").begin("execute_command", command="chmod -R u+w . # \x1b[2K\r\u202e")
     call_id = gate.card()["callId"]
     shown = gate.cli("pending").stdout
-    assert call_id in shown and r"rm -r absent # \x1b[2K\r\u202e" in shown
+    assert call_id in shown and r"chmod -R u+w . # \x1b[2K\r\u202e" in shown
     assert "\x1b" not in shown

@@ -23,7 +23,8 @@ def test_a_person_watches_rejects_approves_and_leaves(gate, terminal):
     screen = terminal()
     screen.see("Shells", "Approvals", "Interrupted", "Log", "shellgate install")
     agent = gate.agent()
-    agent.run(r"mkdir build; K=kept; printf '\033[31mre''d\033[m [bold]text\n'")
+    (gate.workspace / "build").mkdir()
+    agent.run(r"K=kept; printf '\033[31mre''d\033[m [bold]text\n'")
     screen.see("red [bold]text")
     assert "mred\x1b[" in screen.screen("-e")
 

@@ -6,7 +6,7 @@ import pytest
 
 from harness import Gate, is_alive, until
 
-ASKS = "rm -rf build"
+ASKS = "chmod -R u+w ."
 
 
 def press_until(screen, key, text):

@@ -17,6 +17,7 @@ RUN = "execute_shell_command_code"
 def test_typing_decides_nothing(gate, terminal, text):
     screen, agent = terminal(size=(80, 24)), gate.agent()
     agent.run("true")
+    (gate.workspace / "build").mkdir()
     call = agent.begin(RUN, command="rm -rf build")
     screen.see("removes")
     time.sleep(DEAF_SECONDS)
@@ -41,6 +42,8 @@ def test_a_slow_answer_for_another_window_takes_no_shell_over(gate, terminal):
 
 def test_cards_are_decided_together_and_an_expired_one_late(gate, terminal):
     gate.configure("[timeouts]\napprovalTtlSeconds = 1\n")
+    for name in ("late", "one", "two", "three"):
+        (gate.workspace / name).mkdir()
     agent = gate.agent()
     agent.run("touch a; false")
     agent.run("rm -rf late")
@@ -111,7 +114,7 @@ def test_on_return_other_workspaces_are_told_of_too(gate, terminal):
         other.agent().run("touch a")
         terminal(size=(80, 24)).see("While you were away: 1 step, 0 failed, 1 file changed, in other")
         gate.configure("[timeouts]\napprovalTtlSeconds = 1\n")
-        expired = other.agent().run("rm -rf build")
+        expired = other.agent().run("chmod -R u+w .")
         assert expired["status"] == "expired" and "Nobody has a dashboard" not in expired.text
     finally:
         other.close()
