@@ -56,7 +56,8 @@ class Table:
 
     def spans(self, data: bytes) -> list[Span]:
         """Where secrets stand, in order, each with its name. Those that overlap count as one."""
-        return self._scan(data, _without_colours(data))[0]
+        plain = _without_colours(data)
+        return self._scan(data, plain, _without_line_ends(plain))[0]
 
     def hide(self, data: bytes) -> bytes:
         return _replaced(data, self.spans(data))
@@ -64,10 +65,11 @@ class Table:
     def scan_stream(self, data: bytes) -> tuple[list[Span], int, str]:
         """The spans; where a secret that is not complete may start; and its name, if that is a large part of it."""
         plain = _without_colours(data)
-        spans, open_at = self._scan(data, plain)
+        bare = _without_line_ends(plain)
+        spans, open_at = self._scan(data, plain, bare)
         if data.endswith(_LINE_ENDS) and not _WRAPPED.search(data, max(len(data) - _WRAPPED_BYTES, 0)):
             return spans, open_at, ""
-        size, name = self._begun(_without_line_ends(plain))
+        size, name = self._begun(bare)
         size = max(size, tokens.begun_start(plain))
         if size:
             open_at = min(open_at, _start_of_last(data, size))
@@ -88,16 +90,16 @@ class Table:
                     return placeholder(self.names[form]).encode() + piece[len(rest) :]
         return piece
 
-    def _scan(self, data: bytes, plain: bytes) -> tuple[list[Span], int]:
+    def _scan(self, data: bytes, plain: bytes, bare: bytes) -> tuple[list[Span], int]:
         """`plain` is `data` without its colours. Also gives where a token or a key that is not complete starts."""
         values: list[Span] = []
         starts = set()
-        for number, start, end in self._find(_without_line_ends(plain)):
+        for number, start, end in self._find(bare):
             if number < len(self._forms):
                 values.append((start, end, self.names[self._forms[number]]))
             else:
                 starts.add(self._patterns[number])
-        spans = _placed(_merged(values), data, _NOISE)
+        spans = _placed(_merged(values), data, _NOISE) if values else []
         if not starts:
             return spans, len(data)
         found, open_at = tokens.find(plain, starts)
@@ -155,6 +157,9 @@ class Sieve:
         data = self._held + data
         open_colour = _OPEN_COLOUR.search(data, max(len(data) - MAX_COLOUR_BYTES, 0))
         spans, cut, self._stands_for = table.scan_stream(data[: open_colour.start()] if open_colour else data)
+        if not spans and cut == len(data) and not self._shown:  # as nearly always
+            self._held = b""
+            return data
         cut = next((start for start, end, _ in spans if start < cut < end), cut)
         if len(data) - cut > MAX_HELD_BYTES:
             cut = len(data)

@@ -46,8 +46,9 @@ _TURN = rb"[a-z](?=[A-Z0-9])|[A-Z](?=[0-9])|[0-9](?=[A-Za-z])"
 
 NAMES = frozenset({KEY_NAME, *(name for name, _, _ in _FORMS)})
 STARTS = (*_TOKENS, _KEY_START)
-LONGEST_START = max(map(len, STARTS))
-_PARTS_OF_STARTS = {start[:size] for start in STARTS for size in range(1, len(start))}
+_PARTS_BY_LAST_BYTE: dict[bytes, list[bytes]] = {}  # the first bytes of each start, the longest first
+for _part in sorted({start[:size] for start in STARTS for size in range(1, len(start))}, key=len, reverse=True):
+    _PARTS_BY_LAST_BYTE.setdefault(_part[-1:], []).append(_part)
 
 
 def find(text: bytes, starts: Collection[bytes] = STARTS) -> tuple[list[Span], int]:
@@ -67,9 +68,9 @@ def find(text: bytes, starts: Collection[bytes] = STARTS) -> tuple[list[Span], i
 
 def begun_start(text: bytes) -> int:
     """How many of the last bytes could be the first ones of a start."""
-    for size in range(min(LONGEST_START - 1, len(text)), 0, -1):
-        if text[-size:] in _PARTS_OF_STARTS:
-            return size
+    for part in _PARTS_BY_LAST_BYTE.get(text[-1:], ()):
+        if text.endswith(part):
+            return len(part)
     return 0
 
 
