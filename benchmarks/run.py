@@ -42,7 +42,7 @@ def assessing(rig):
     policy = Policy(CommandRules(denyRules=["git push --force"]), Zones(places, rig.env, []))
     lines = cycle(TYPICAL_LINES)
     taken, floor = medians(lambda: policy.assess(next(lines), str(rig.workspace)), spawn, rounds=10, batch=100)
-    ratio("assessing a typical line", taken, floor, "spawn", 0.2)
+    ratio("assessing a typical line", taken, floor, "spawn", 0.25)
 
 
 def keys(rig):

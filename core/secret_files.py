@@ -35,6 +35,16 @@ _SECRET_FILES = (
     ".git-credentials",
     ".vault-token",
     ".my.cnf",
+    ".boto",
+    ".s3cfg",
+    ".databrickscfg",
+    ".fly/config.yml",
+    ".config/containers/auth.json",
+    ".config/doctl/config.yaml",
+    ".config/glab-cli/config.yml",
+    ".config/hcloud/cli.toml",
+    ".config/pypoetry/auth.toml",
+    ".config/rclone/rclone.conf",
     ".docker/config.json",
     ".cargo/credentials",
     ".cargo/credentials.toml",
@@ -73,7 +83,7 @@ _SECRET = _path_ending(
       | credentials\.(json|toml)
       | \.?secrets(\.(?!example|sample|template|dist|schema|enc|sops)[\w-]+)?\.(json|ya?ml|toml)
       | ({_any_of(tuple(SECRET_FOLDERS))})(/.*)? | {_any_of(_SECRET_FILES)}
-      | etc/(g?shadow-?|sudoers|ssh/ssh_host_[^/]*_key) | proc/.+/environ"""
+      | etc/(g?shadow-?|sudoers|ssh/ssh_host_[^/]*_key|kubernetes/[^/]*\.conf) | proc/.+/environ"""
 )
 _NOT_SECRET = re.compile(
     r"(\.(example|sample|template|dist|defaults|pub)|/\.env[.-](example|sample|template)[^/]*"

@@ -3,12 +3,13 @@
 A program with no row is taken to read every argument, and to write none.
 """
 
+import re
 from collections.abc import Iterator, Sequence
 from enum import Enum
 from itertools import islice
 from typing import NamedTuple
 
-from .reading.nested_commands import find_roots, values_after
+from .reading.nested_commands import find_deletes, find_roots, values_after
 from .reading.options import Options
 from .reading.parts import word_set
 
@@ -32,6 +33,7 @@ class Uses(NamedTuple):
     inputs: str = ""  # options whose value it reads
     recursive: str = ""  # options with which it reads whole folders; "always" if it needs none
     access: Access = Access.WRITE
+    long_options: bool = False  # `-count` is one option
 
 
 _NONE, _ALL, _FIRST, _LAST = slice(0), slice(None), slice(1), slice(-1, None)
@@ -40,6 +42,8 @@ _GREP = Uses("-e -f -m -A -B -C --regexp --file --include --exclude --exclude-di
 _COPY = Uses(f"{_TARGET} -S", writes=_LAST, outputs=_TARGET, recursive="-r -R -a --recursive --archive")
 _RSYNC_OUTPUTS = "--log-file --backup-dir --write-batch --only-write-batch"
 _RSYNC_INPUTS = "--files-from --exclude-from --include-from --password-file --early-input --read-batch"
+_COMPILERS = word_set("cc c++ gcc g++ clang clang++ rustc")
+_GO_OUTPUTS = "-o -coverprofile -cpuprofile -memprofile -blockprofile -mutexprofile -trace"
 COPIERS_VALUED = {
     "scp": "-c -D -F -i -J -l -o -P -S -X",
     "rsync": f"{_RSYNC_OUTPUTS} {_RSYNC_INPUTS} -e -f -B -M -T -@ --rsh --exclude --include --filter --remote-option "
@@ -93,11 +97,12 @@ USES = {
     **_rows("zip", Uses("-x", writes=_FIRST, recursive="-r")),
     **_rows("unzip", Uses("-d", outputs="-d")),
     **_rows("patch", Uses("-i -o -d -p", writes=_FIRST, outputs="-o -d", inputs="-i")),
-    **_rows("cc gcc g++ clang clang++ rustc go", Uses("-o", outputs="-o")),
+    **dict.fromkeys(_COMPILERS, Uses("-o", outputs="-o", long_options=True)),
+    **_rows("go", Uses(f"{_GO_OUTPUTS} -run -bench -skip", outputs=_GO_OUTPUTS, long_options=True)),
 }
 _FETCHES = {
     "curl": Uses(
-        "-o -D -c -H -X -A -e -u --output --output-dir --dump-header --header",
+        "-o -D -c -H -X -A -e -u -d -F -T -w -x -b -m --output --output-dir --dump-header --header",
         outputs="-o -D -c --output --output-dir --dump-header",
     ),
     "wget": Uses(
@@ -105,6 +110,10 @@ _FETCHES = {
     ),
 }
 _TEXT_OPTIONS = "-m -k --message --title --body --grep --exclude --ignore --env-file"  # of programs with no row
+_SENT_FILES = ("-d", "-F", "-T", "-b")  # curl's
+_NO_FILE = re.compile(
+    r"-|(?:json[lc]?|ya?ml|te?xt|table|[tc]sv|wide|name|none|jsonpath|go-template|custom-columns)(?:=.*)?"
+)
 
 FileUse = tuple[Access, str]
 
@@ -124,15 +133,16 @@ def _of_other_program(program: str, arguments: Sequence[str]) -> Iterator[FileUs
     """Any word may be a file, also in the forms `@file` and `file://`."""
     uses = _FETCHES.get(program, Uses(f"{_TEXT_OPTIONS} --output", outputs="--output"))
     options = Options(arguments, uses.valued)
-    yield from ((Access.WRITE, path) for path in options.values(uses.outputs) if path != "-")
-    values = [value for name, value in options.given if value and name not in uses.valued.split()]
+    yield from ((Access.WRITE, path) for path in options.values(uses.outputs) if not _NO_FILE.fullmatch(path))
+    no_files = [name for name in uses.valued.split() if name not in _SENT_FILES]
+    values = [value for name, value in options.given if value and name not in no_files]
     attached = [word for word in arguments if word.startswith("-") and "@" in word]
     for word in (*options.operands, *values, *attached):
         yield Access.UNKNOWN, word.rpartition("@")[2].removeprefix("file://").removeprefix("UNIX-CONNECT:")
 
 
 def _by_row(program: str, uses: Uses, arguments: Sequence[str]) -> Iterator[FileUse]:
-    options = Options(_without_oddities(program, arguments), uses.valued)
+    options = Options(_without_oddities(program, arguments), uses.valued, are_long=uses.long_options)
     operands = options.operands if options.has(uses.unless) else options.operands[uses.skip :]
     outputs = options.values(uses.outputs)
     written = range(len(operands))[_written(program, uses, options)]
@@ -151,11 +161,13 @@ def _by_row(program: str, uses: Uses, arguments: Sequence[str]) -> Iterator[File
 
 
 def _without_oddities(program: str, arguments: Sequence[str]) -> Iterator[str]:
-    """Drops what getopt cannot read: the two values of `jq --arg`, and the empty suffix of BSD's `sed -i ''`."""
+    """What the reader of options cannot read: `jq --arg A B`, the empty suffix of BSD's `sed -i ''`, and `cc -oa`."""
     rest = iter(arguments)
     for word in rest:
         if program == "jq" and word in ("--arg", "--argjson"):
             list(islice(rest, 2))
+        elif program in _COMPILERS and word.startswith("-o") and len(word) > 2:
+            yield from ("-o", word[2:])
         elif (word or program != "sed") and not (program == "yq" and word in ("e", "eval", "ea", "eval-all")):
             yield word
 
@@ -163,6 +175,8 @@ def _without_oddities(program: str, arguments: Sequence[str]) -> Iterator[str]:
 def _written(program: str, uses: Uses, options: Options) -> slice:
     """Which of the operands the program writes, given its options."""
     if (uses.only_with and not options.has(uses.only_with)) or options.has(uses.not_with):
+        return _NONE
+    if program == "rsync" and options.has("-n --dry-run --list-only"):
         return _NONE
     if program == "install" and options.has("-d"):
         return _ALL
@@ -202,7 +216,7 @@ def _tar(arguments: Sequence[str]) -> Iterator[FileUse]:
 
 def _find(arguments: Sequence[str]) -> Iterator[FileUse]:
     yield from ((Access.WRITE, path) for path in values_after(arguments, "-fprint", "-fprint0", "-fprintf", "-fls"))
-    if "-delete" in arguments:
+    if find_deletes(arguments):
         names = values_after(arguments, "-name", "-iname")
         yield from ((Access.WRITE, f"{root}/{name}") for root in find_roots(arguments) for name in names or ["."])
 

@@ -8,10 +8,10 @@ from functools import partial
 from typing import NamedTuple
 
 from ..wording.text import shorten
-from . import scripts, services, verbs
+from . import scripts, secret_uses, services, verbs
 from .effect_finder import EffectFinder
-from .reading.budget import Budget, TooComplex
-from .reading.parts import UNKNOWN, Origin, Part, Run, Stream
+from .reading.budget import LISTED_ITEMS, Budget, TooComplex, spend_many
+from .reading.parts import UNKNOWN, Origin, Part, Redirection, Run, Stream
 from .reading.scope import Nesting
 from .reading.shell_state import State
 from .reading.syntax import UNKNOWN_IN_SCRIPT
@@ -19,7 +19,7 @@ from .reading.walk import Walker
 from .risks import Inspector
 from .rulebook import rulebook_of
 from .scripts import Body
-from .verdict import Reach, Risk
+from .verdict import Level, Reach, Risk
 from .zones import Zones
 
 QUOTED_CHARS = 80
@@ -68,11 +68,23 @@ class Search:
         return list(walker.found.parts)
 
     def inspector(self, budget: Budget | None = None) -> Inspector:
-        return Inspector(self._zones, self.parts, (budget or self.budget).spend, self._written, self.effects)
+        spend = (budget or self.budget).spend
+        return Inspector(self._zones, self.parts, spend, self._written, self.effects, self._refuse_if_at_once)
+
+    def _refuse_if_at_once(self) -> None:
+        if self._at_once:
+            raise NotAtOnce
 
     def own_findings(self, parts: list[Part]) -> list[Finding]:
         inspector = self.inspector()
-        return [Finding(part, part.origin, risk) for part in parts for risk in inspector.risks(part)]
+        findings = [Finding(part, part.origin, risk) for part in parts for risk in inspector.risks(part)]
+        return [finding for finding in findings if not self._is_unseen_input(finding, parts)]
+
+    def _is_unseen_input(self, finding: Finding, parts: list[Part]) -> bool:
+        if finding.risk.level is Level.BLOCKED or not isinstance(finding.part, Redirection):
+            return False
+        spend_many(self.budget.spend, len(parts) // LISTED_ITEMS)
+        return secret_uses.is_unseen_input(finding.part, parts, self._zones.workspace)
 
     def script_findings(self, parts: list[Part], caller: Origin | None = None) -> Iterator[Finding]:
         self.effects.is_in_script = True  # the line's own parts come first
@@ -94,7 +106,7 @@ class Search:
         elif body.text is None and not body.language:
             yield from (one._replace(part=run) for one in as_a_whole(verbs.risk_of_task(body.name)))
         elif body.text is None:
-            if any(entry.risky or entry.statements for entry in self._rulebook.entries(body.name)):
+            if any(entry.risky or entry.statements or entry.runs for entry in self._rulebook.entries(body.name)):
                 yield from self.own_findings(self.parts(shlex.join(body.words), body.cwd))
         elif self._at_once:
             raise NotAtOnce

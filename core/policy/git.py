@@ -12,7 +12,7 @@ from .reading.shell_state import join
 from .verdict import GitLoss, Reach, Risk
 
 _OWN_OPTIONS = "-C -c --git-dir --work-tree --namespace --exec-path --config-env"
-_VALUED = "-m -F -b -B -c -C -e -s -o --message --source --exclude --branch --depth --output"
+_VALUED = "-m -F -b -B -c -C -e -s -o --message --source --exclude --branch --depth --output --conflict --unified"
 
 
 class Rule(NamedTuple):
@@ -49,12 +49,23 @@ RULES = (
     Rule("checkout-index", "discards uncommitted changes", needs="-f --force"),
     Rule("filter-branch", "rewrites history"),
     Rule("filter-repo", "rewrites history"),
+    Rule("submodule update", "discards uncommitted changes in submodules", needs="-f --force"),
+    Rule("checkout", "discards uncommitted changes", needs="-p --patch"),
+    Rule("lfs push", "uploads files to another repository", unless="-d --dry-run"),
+    Rule("lfs migrate", "rewrites history", needs="--everything --include --include-ref --above --fixup"),
+    Rule("subtree push", "pushes a folder's commits to another repository"),
+    Rule("svn dcommit", "sends commits to another repository", unless="-n --dry-run"),
+    Rule("p4 submit", "sends commits to another repository", unless="-n --dry-run"),
+    Rule("send-pack", "sends commits to another repository", unless="-n --dry-run"),
+    Rule("checkout", "discards uncommitted changes", needs="--pathspec-from-file"),
     Rule("send-email", "sends mail"),
     Rule("credential fill", "reads stored passwords"),
 )
 _ONLY_READ = word_set(
     "status log diff show blame grep ls-files ls-tree ls-remote rev-parse rev-list describe shortlog cat-file branch "
-    "remote tag config reflog check-ignore merge-base for-each-ref show-ref version help"
+    "remote tag config reflog check-ignore merge-base for-each-ref show-ref version help count-objects fsck name-rev "
+    "range-diff whatchanged cherry diff-tree diff-files diff-index verify-commit verify-tag var show-branch check-attr "
+    "check-ref-format annotate merge-tree"
 )
 _RUNS_LATER = word_set("core.hookspath core.fsmonitor core.sshcommand diff.external")
 REDIRECTING_VARIABLES = ("GIT_WORK_TREE", "GIT_DIR", "GIT_INDEX_FILE", "GIT_COMMON_DIR")
@@ -96,6 +107,12 @@ class Git:
         ends_in_help = self.arguments[-1:] == ["--help"] and not options.has_separator and options.has("--help")
         if ends_in_help or self.arguments[:1] in (["--help"], ["-h"]):
             return
+        if "--no-dry-run" in self.arguments:
+            options = Options([word for word in self.arguments if word not in ("-n", "--dry-run")], _VALUED)
+        if self.command == "gc" and any("expire" in value.lower() for value in self.own.values("-c")):
+            yield Risk("deletes unreachable commits for good")
+        if self.command == "fetch" and self._fetches_into_branch() and self._is_forced_fetch():
+            yield Risk("overwrites a branch that may not be merged", targets=(*options.operands,))
         for rule in RULES:
             if rule.command in names and (not rule.needs or options.has(rule.needs)) and not options.has(rule.unless):
                 yield self._risk(rule.does, rule.loss)
@@ -113,23 +130,51 @@ class Git:
         if self.command in ("clone", "init"):
             folders = operands[1:] if self.command == "clone" else operands
             yield Access.WRITE, folders[-1] if folders else "."
-        elif self.command and self.command not in _ONLY_READ and operands[:1] not in (["list"], ["show"]):
+        elif self.command and not self._only_reads():
             yield Access.WRITE, "."
-        if self.command in _CHANGE_FILES and not self.options.has("--cached --staged"):
+        if (
+            self.command in _CHANGE_FILES
+            and not self.options.has("-b -B")
+            and not self.options.has("--cached --staged")
+        ):
             yield from ((Access.REPLACE, path) for path in operands if UNKNOWN not in path)
         if self.command in _SHOW_FILES:
             yield from ((Access.READ, path.rpartition(":")[2]) for path in operands)
         yield from ((Access.WRITE, path) for path in self.options.values("--output"))
 
+    def _only_reads(self) -> bool:
+        """A fetch changes no file and no branch of one's own."""
+        options = self.options
+        if self.command == "fetch":
+            return not self._fetches_into_branch()
+        if self.command == "symbolic-ref":
+            return len(options.operands) == 1 and not options.has("-d --delete")
+        if self.command in ("add", "clean", "rm", "mv", "apply"):
+            return options.has("--check" if self.command == "apply" else "-n --dry-run")
+        if self.command in ("submodule", "lfs") and options.first_operand("status") in ("status", "ls-files"):
+            return True
+        return self.command in _ONLY_READ or options.first_operand("") in ("list", "show")
+
+    def _fetches_into_branch(self) -> bool:
+        targets = (word.partition(":")[2] for word in self.options.operands[1:])
+        return any(
+            target and not target.startswith(("refs/remotes/", "refs/tags/", "refs/notes/")) for target in targets
+        )
+
+    def _is_forced_fetch(self) -> bool:
+        return self.options.has("-f --force") or any(word.startswith("+") for word in self.options.operands)
+
     def _config_risks(self) -> Iterator[Risk]:
         options = self.options
-        if len(options.operands) < 2 or options.has("--get --get-all --get-regexp"):
+        if (len(options.operands) < 2 and not options.has("--unset --unset-all --remove-section")) or options.has(
+            "--get --get-all --get-regexp"
+        ):
             return
         if options.has("--global --system"):
             yield Risk("changes git's settings outside the workspace")
-        elif options.operands[0].lower() in _RUNS_LATER:
+        elif len(options.operands) > 1 and options.operands[0].lower() in _RUNS_LATER:
             yield Risk("makes git run a program whose effect will not show when git is used")
-        elif any(word.startswith("alias.") for word in options.operands):
+        elif len(options.operands) > 1 and any(word.startswith("alias.") for word in options.operands):
             yield Risk("defines a git command whose effect will not show when it is used")
 
     def _checks_out_files(self) -> bool:
@@ -140,7 +185,7 @@ class Git:
         looks_like_files = any("*" in word or word.startswith((":", "./")) for word in operands)
         return (
             self.options.has_separator
-            or self.options.has("--ours --theirs -p")
+            or self.options.has("--ours --theirs")
             or len(operands) > 1
             or looks_like_files
             or any(named)

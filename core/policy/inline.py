@@ -7,6 +7,7 @@ import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
+from . import inline_data
 from .effects import Harm
 from .files import Access, FileUse
 from .reading.budget import SEARCHED_CHARS, spend_many
@@ -34,9 +35,7 @@ _REMOVES_FILES = re.compile(r"\b(?:os\.remove|unlink(?:Sync)?|rmSync|File\.delet
 _LISTS_FILES = re.compile(r"\b(?:r?glob|listdir|scandir|walk|iterdir|readdir(?:Sync)?)\b|<[^<>\s]*\*|\bDir\[")
 _SENDS_DELETE = re.compile(r"""\b(?:requests|httpx|axios)\.delete\(|\bmethod\s*[:=]\s*['"](?i:delete)['"]""")
 _URL = re.compile(r"""https?://[^\s'"`/]{1,200}""")
-_DESTROYS_BY_BOTO = re.compile(r"\.(?:delete|terminate)\w{0,60}\(")
 _DESTROYS_BY_CMDLET = re.compile(r"(?i)\bRemove-(?:Az|AD|Mg|S3|EC2|RDS)\w")
-_IS_REHEARSED = re.compile(r"\b(?:moto|localstack|localhost|127\.0\.0\.1|Stubber|DryRun=True)\b|-WhatIf\b")
 _RUNS_CODE = re.compile(r"(?<![.\w])(?:exec|eval|iex|Invoke-Expression)\b")
 _FETCHES = re.compile(r"\b(?:urlopen|requests\.get|fetch|stdin|b64decode|iwr|Invoke-WebRequest)\b")
 _STARTS = re.compile(
@@ -66,6 +65,7 @@ _REMOVING_CALL = re.compile(r"remove|unlink|rm|File\.delete")
 
 class Findings(NamedTuple):
     does: list[str]
+    to_data: list[str]  # what it does to a database or a cloud account
     scripts: Iterator[str]
     files: Iterator[FileUse]
     harms: Iterator[Harm]  # with paths as the code has them
@@ -111,12 +111,19 @@ def search(code: str, language: str, home: str, spend: Callable[[], None]) -> Fi
     if _RUNS_CODE.search(bare) and _FETCHES.search(bare):
         does.append("holds code that runs other code which is not known until it runs")
     scripts = _scripts(code, bare, language, spend)
-    return Findings(does, scripts, _files(code, bare, home, spend), _harms(code, bare, home, spend))
+    to_data = [f"holds code that {loss}" for loss in inline_data.losses_in(code, bare)]
+    return Findings(does, to_data, scripts, _files(code, bare, home, spend), _harms(code, bare, home, spend))
+
+
+def data_losses(code: str) -> Iterator[str]:
+    """Of code for a framework's console."""
+    bare = _NOT_CODE.sub(lambda found: found[0][0].ljust(len(found[0])), code)
+    return inline_data.losses_in(code, bare)
 
 
 def _deletes_on_a_service(code: str, bare: str) -> bool:
-    if ("boto3" in bare and _DESTROYS_BY_BOTO.search(bare)) or _DESTROYS_BY_CMDLET.search(bare):
-        return not _IS_REHEARSED.search(code)
+    if _DESTROYS_BY_CMDLET.search(bare):
+        return not inline_data.IS_REHEARSED.search(code)
     sends = any(_is_code(found, bare) for found in _SENDS_DELETE.finditer(code))
     return sends and any(map(is_elsewhere, _URL.findall(code)))
 

@@ -59,7 +59,8 @@ class Invocation:
     @property
     def prints_help(self) -> bool:
         is_named = bool(self.operands) and self.operands[0].word == "help" and not self.operands[0].may_be_value
-        has_subcommands = all(any(rule.when for rule in one.risky) and not one.statements for one in self._entries)
+        with_rules = [one for one in self._entries if one.risky or one.statements]
+        has_subcommands = all(any(rule.when for rule in one.risky) and not one.statements for one in with_rules)
         return (
             self.has("--help -help")
             or [*self.arguments] == ["--version"]
@@ -77,7 +78,7 @@ class Invocation:
     @property
     def is_dry_run(self) -> bool:
         own = " ".join(entry.dry_run for entry in self._entries)
-        names = {name for name in _names(f"{_DRY_RUN} {own}") if "=" not in name}
+        names = {name for name in _names(f"{_DRY_RUN} {own}" if self._has_dry_run() else own) if "=" not in name}
         names -= self._may_be_text.difference(self.arguments)  # one that also stands alone is sure
         last = next(((name, value) for name, value in reversed(self.given) if name in names), None)
         if last and last[1] is None and self._is_followed_by(last[0], ("none", "false")):
@@ -132,6 +133,11 @@ class Invocation:
                 return f"-{letter}", word[at:]
             self.given.append((f"-{letter}", None))
         return f"-{letters[-1]}", None
+
+    def _has_dry_run(self) -> bool:
+        """Whether this subcommand knows `--dry-run`. Many programs pass over an option that they do not know."""
+        patterns = [entry.dry_run_in for entry in self._entries if entry.dry_run_in is not None]
+        return not patterns or any(self.after(pattern) is not None for pattern in patterns if pattern)
 
     def _is_followed_by(self, option: str, words: Sequence[str]) -> bool:
         return any(one.word in words and self.arguments[one.place - 1] == option for one in self.operands)

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from .. import adapters
 from .files import COPIERS_VALUED
-from .reading.nested_commands import find_roots, found_by
+from .reading.nested_commands import find_deletes, find_roots, found_by
 from .reading.options import Options
-from .reading.parts import UNKNOWN, UNKNOWN_NAME, Run
+from .reading.parts import UNKNOWN, UNKNOWN_NAME, Run, word_set
 from .reading.shell_state import join
 from .reading.wrappers import RAISE_PRIVILEGES
 from .verdict import Level, Reach, Removal, Risk
@@ -22,7 +22,7 @@ class Rule(NamedTuple):
     does: str
     words: str = ""  # its subcommands, as a pattern; empty for any use of the program
     needs: str = ""  # any one of these options
-    unless: str = "--help --dry-run"
+    unless: str = "--help"
     level: Level = Level.ASKS
     reach: Reach = Reach.BEYOND
 
@@ -33,23 +33,16 @@ RULES = (
     Rule("mkfs mke2fs mkswap mkdosfs mkntfs newfs", "makes a file system", level=Level.BLOCKED),
     Rule("diskutil", "erases a disk", "erase.*|zeroDisk|partitionDisk", level=Level.BLOCKED),
     Rule(
-        "fdisk sfdisk gdisk sgdisk parted",
-        "changes a disk's partitions",
-        "/dev/.*",
-        unless="-l --list",
-        level=Level.BLOCKED,
-    ),
-    Rule(
         "shellgate",
         _LOOSENS,
         "approve|attach|token|pair|connect|uninstall|undo|config set|pause|resume|tell|rename",
         unless="",
         level=Level.BLOCKED,
     ),
-    Rule("shellgate", "ends every shell of the workspace", "restart"),
+    Rule("shellgate", "ends every shell of the workspace", "restart", unless="--help --dry-run"),
     Rule("shellgate", "ends every shell of the workspace", "stop", unless="--all --help --dry-run"),
     Rule("shellgate", "ends every shell of every workspace", "stop", needs="--all"),
-    Rule("shellgate", "changes an agent client's settings", "install|setup"),
+    Rule("shellgate", "changes an agent client's settings", "install|setup", unless="--help --dry-run"),
     Rule(_AGENT_CLIENTS, "changes an agent client's settings", "(mcp|config) (add.*|remove|set)"),
     Rule(
         _AGENT_CLIENTS,
@@ -61,7 +54,7 @@ RULES = (
     Rule(
         "rsync",
         "removes files in bulk",
-        needs="--delete --delete-after --delete-before --delete-excluded --del",
+        needs="--delete --delete-after --delete-before --delete-excluded --del --remove-source-files",
         unless="-n --dry-run --help",
         reach=Reach.HERE,
     ),
@@ -72,7 +65,8 @@ RULES = (
         reach=Reach.HERE,
     ),
     Rule("chmod", "lets a program run with its owner's privileges", "[ugoa]*[+=][rwx]*s.*|0?[2-7][0-7]{3}"),
-    Rule("shred", "destroys files for good"),
+    Rule("tar", "removes the files that it packs", needs="--remove-files", reach=Reach.HERE),
+    Rule("shred srm wipe", "destroys files for good"),
     Rule("crontab", "changes scheduled jobs outside the workspace", unless="-l --help"),
     Rule("shutdown reboot halt poweroff", "stops the machine"),
 )
@@ -82,6 +76,16 @@ for _rule in RULES:
         _BY_PROGRAM.setdefault(_program, []).append(_rule)
 _COMMON_VALUED = "-n -w -C --workspace --prefix --namespace --context --filter --profile --region --manifest-path"
 _ON_FILES = ("rsync", "chmod", "chown", "chgrp", "setfacl", "chattr", "shred")
+_ONLY_LIST = "-n --dry-run --list-only --help"
+# For each editor of partitions, the options with which it only shows them.
+_SHOWS_PARTITIONS = {
+    **dict.fromkeys(("fdisk", "gdisk", "cfdisk", "cgdisk"), "-l -x -s --list --list-details"),
+    "sfdisk": "-l -d -J -s -g -F -V -n --list --dump --json --show-size --list-free --verify --no-act",
+    "sgdisk": "-P --pretend",
+    "parted": "-l --list",
+}
+_ONLY_PRINTS = re.compile(r"(?:(?:-[smjpv]|--script|--print|--verify|/dev/\S+|unit \S+|print|free|all|p)(?: |$))+")
+_CLEARS_PARTITIONS = word_set("mklabel mktable rm -Z -z -o --zap --zap-all --clear --delete")
 _FIND_FILTERS = re.compile(r"-(i?(name|path|regex|wholename)|[acm](time|min)|newer|size|empty|user|perm)")
 
 
@@ -92,7 +96,7 @@ def risks_of(run: Run, zones: Zones) -> Iterator[Risk]:
     if program == "shellgate" and UNKNOWN in "".join(run.words[1:2]):
         yield Risk(f"might do what {_LOOSENS}", Level.BLOCKED)
     if rules := _BY_PROGRAM.get(program):
-        options = Options(run.words[1:], "" if program == "fdisk" else COPIERS_VALUED.get(program, _COMMON_VALUED))
+        options = Options(run.words[1:], COPIERS_VALUED.get(program, _COMMON_VALUED))
         words = " ".join(word for word in options.operands if not word.startswith("+") or program == "chmod")
         for rule in rules:
             matches = not rule.words or re.match(f"(?:{rule.words})(?: |$)", words)
@@ -139,11 +143,11 @@ def _is_bulk(paths: Sequence[str]) -> bool:
 
 def _find(run: Run, zones: Zones) -> Iterator[Risk]:
     arguments = run.words[1:]
-    if "-delete" in arguments or any(word.rpartition("/")[2] == "rm" for word in arguments):
+    if find_deletes(arguments) or any(word.rpartition("/")[2] == "rm" for word in arguments):
         roots = [path for root in find_roots(arguments) for path in zones.resolve(root, run.cwd)]
         if any(map(zones.holds_everything, roots)) and not any(map(_FIND_FILTERS.fullmatch, arguments)):
             yield Risk("removes all that is in the root or the home folder", Level.BLOCKED)
-    if "-delete" in arguments:
+    if find_deletes(arguments):
         is_either = {"-o", "-or", "-L", "-follow"} & {*arguments} or arguments[-1] != "-delete"
         found = tuple(join(run.cwd, path.replace(UNKNOWN, "\1")).replace("\1", UNKNOWN) for path in found_by(arguments))
         yield Risk(
@@ -154,9 +158,23 @@ def _find(run: Run, zones: Zones) -> Iterator[Risk]:
         )
 
 
+def _partitioning(run: Run, _: Zones) -> Iterator[Risk]:
+    """It is blocked where the line itself holds the changes."""
+    arguments = run.words[1:]
+    disks = tuple(word for word in arguments if word.startswith(("/dev/", UNKNOWN)))
+    if not disks or Options(arguments).has(f"--help {_SHOWS_PARTITIONS[run.program]}"):
+        return
+    says_print = not {"print", "p", "-p", "--print"}.isdisjoint(arguments)
+    if run.program in ("parted", "sgdisk") and says_print and _ONLY_PRINTS.fullmatch(" ".join(arguments)):
+        return
+    is_scripted = run.stdin.connected or run.stdin.file or not _CLEARS_PARTITIONS.isdisjoint(arguments)
+    is_blocked = is_scripted and disks[0].startswith("/dev/")
+    yield Risk("changes a disk's partitions", Level.BLOCKED if is_blocked else Level.ASKS, targets=disks)
+
+
 def _remote_copy(run: Run, _: Zones) -> Iterator[Risk]:
     options = Options(run.words[1:], COPIERS_VALUED[run.program])
-    if options.operands and re.match(r"[^/]+:", options.operands[-1]) and not options.has("-n --dry-run --help"):
+    if options.operands and re.match(r"[^/]+:", options.operands[-1]) and not options.has(_ONLY_LIST):
         yield Risk("copies files to another machine", targets=(*options.operands,))
 
 
@@ -164,5 +182,6 @@ _SPECIAL = {
     **dict.fromkeys(("rm", "rimraf", "unlink"), _removal),
     **dict.fromkeys(("chmod", "chown", "chgrp"), _mode_change),
     **dict.fromkeys(("scp", "rsync"), _remote_copy),
+    **dict.fromkeys(_SHOWS_PARTITIONS, _partitioning),
     "find": _find,
 }

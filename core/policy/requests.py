@@ -27,9 +27,10 @@ _THIS_MACHINE = re.compile(
 )
 # Search engines, databases, queues and the admin side of gateways. A project's own dev server is on none of these.
 _PORTS_OF_STORES = word_set("2019 2375 2379 4646 5984 6333 7474 7700 8086 8108 8123 8200 8500 8983 9090 9200 15672")
+_PORTS_OF_EMULATORS = word_set("4566 4571 5000 8000 9324")  # LocalStack, moto, DynamoDB Local and ElasticMQ
 _DESTROYS = re.compile(
     r"(?i)(?:/|action=|[.:])_?(?:batch|bulk|do)?[-_]?(?:delete|destroy|purge|drop|wipe|truncate|terminate|revoke|remove|"
-    r"clear|reset|flush_?all|cancel|refunds?|deactivate)(?![a-z])"
+    r"clear|reset|flush_?all|cancel|refunds?|deactivate|close)(?![a-z])"
 )
 _DESTROYS_IN_BODY = re.compile(
     r"(?is)\bmutation\b.{0,200}?(?:delete|destroy|remove)|\b(?:drop (?:table|database)|truncate table|delete from)\b"
@@ -44,10 +45,9 @@ class _Request(NamedTuple):
 
 
 def risks_of(run: Run) -> Iterator[Risk]:
-    read = {"curl": _by_curl, "wget": _by_wget}.get(run.program, _by_httpie)
     if "--help" in run.words or "--offline" in run.words:
         return
-    method, addresses, body, uploads = read(run)
+    method, addresses, body, uploads = _request_of(run)
     for address in addresses:
         if not (found := _ADDRESS.fullmatch(address)):
             continue
@@ -62,12 +62,30 @@ def risks_of(run: Run) -> Iterator[Risk]:
             yield Risk(f"asks {host} to delete or reset something", targets=(address,))
         elif uploads and not is_here:
             yield Risk(f"uploads a file to {host}", targets=(address,))
-        elif method == "PUT" and not is_here:
+        elif (method in ("PUT", "PATCH") and not is_here) or (method == "PUT" and "/_cluster/" in found["rest"]):
             yield Risk(f"overwrites something on {host}", targets=(address,))
 
 
 def is_elsewhere(address: str) -> bool:
     return bool((found := _ADDRESS.fullmatch(address)) and not _THIS_MACHINE.fullmatch(found["host"]))
+
+
+def is_emulator(address: str) -> bool:
+    """A stand-in for a cloud account, such as LocalStack."""
+    found = _ADDRESS.fullmatch(address) if address else None
+    if not found:
+        return False
+    is_here = found["host"] in ("localstack", "localhost.localstack.cloud") or not is_elsewhere(address)
+    return is_here and found["port"] in _PORTS_OF_EMULATORS
+
+
+def leaves_this_machine(run: Run) -> bool:
+    """Of an HTTP client."""
+    return any(map(is_elsewhere, _request_of(run).addresses))
+
+
+def _request_of(run: Run) -> _Request:
+    return {"curl": _by_curl, "wget": _by_wget}.get(run.program, _by_httpie)(run)
 
 
 def piped_away(run: Run) -> Iterator[Risk]:
@@ -94,7 +112,8 @@ def _by_curl(run: Run) -> _Request:
     body = " ".join((*data, *values("--data-raw"), *forms, run.stdin.text * is_typed))
     usual = "PUT" if files else "POST" if body.strip() and not options.has("-G --get") else "GET"
     is_overridden = any(re.search(r"(?i)method-override:\s*delete", header) for header in values("-H --header"))
-    method = "DELETE" if is_overridden else [usual, *values("-X --request")][-1].upper()
+    deletes_by_ftp = any(re.match(r"(?i)[-+*]?(?:dele|rmd|rm|rmdir) ", order) for order in values("-Q --quote"))
+    method = "DELETE" if is_overridden or deletes_by_ftp else [usual, *values("-X --request")][-1].upper()
     return _Request(method, [*options.operands, *values("--url")], body, uploads)
 
 

@@ -51,6 +51,7 @@ class Risky(_Table):
     has: Pattern = ""
     machine: bool = False
     ignores_dry_run: bool = False
+    fallback: bool = False
 
 
 class Runs(_Table):
@@ -59,12 +60,14 @@ class Runs(_Table):
     script: str = ""
     elsewhere: bool = True
     image: bool = False
+    is_program: bool = False
 
 
 class Statements(_Table):
     options: str = ""
     files: str = ""
     operands: bool = False
+    is_code: bool = False
 
 
 class Secret(_Table):
@@ -93,6 +96,8 @@ class Entry(_Table):
     valued: str = ""
     long_options: bool = False
     dry_run: str = ""
+    dry_run_in: Pattern | None = None
+    endpoint: str = ""
     safe: Pattern = ""
     general: bool = True
     asks: list[str] = Field(default=[])
@@ -143,6 +148,7 @@ class Rulebook:
     def _look_up(self, program: str) -> list[Entry]:
         name = program.partition("@")[0].removesuffix(".sh").removesuffix(".exe")
         name = name if name in _shipped() or name in self._own else name.rstrip("0123456789.-")  # as `pip3.12`
+        name = name if name in _shipped() or name in self._own else name.removesuffix("-cli").removesuffix(".phar")
         return [*map(_parsed, _shipped().get(name, ())), *self._own.get(name, ())]
 
     def own(self) -> Iterator[Entry]:

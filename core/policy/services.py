@@ -4,9 +4,10 @@ import os
 import re
 import shlex
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import islice
 from typing import NamedTuple
 
-from . import images, requests, statements, verbs
+from . import images, inline, requests, statements, verbs
 from .files import NAMES_ONLY, USES
 from .inline import language_of
 from .invocation import MAX_SEARCHED_CHARS, Invocation
@@ -58,12 +59,18 @@ def risks_of(run: Run, rulebook: Rulebook, spend: Callable[[], None], written: M
         return
     spend_many(spend, (1 + sum(len(entry.risky) for entry in entries)) * (1 + len(words) // LISTED_ITEMS))
     invocation, started = _own_part(words[1:], entries, rulebook)
+    endpoint = _endpoint(run, invocation, entries)
+    if requests.is_emulator(endpoint):
+        return
 
     risks = [*_by_entries(invocation, entries), *_of_statements(run, invocation, entries, spend, written)]
     if not (risks or started) and is_general:
         folder = os.path.dirname(words[0])
         is_projects_own = not (entries or is_plain_name(words[0]) or folder.endswith(_INSTALLED))
-        risks += filter(None, [verbs.risk_of(invocation, only_grave=is_projects_own)])
+        is_unknown = not (entries or is_projects_own)
+        risks += filter(None, [verbs.risk_of(invocation, only_grave=is_projects_own, is_unknown=is_unknown)])
+    if not (risks or started) and (not endpoint or requests.is_elsewhere(endpoint)):
+        risks += islice(_by_entries(invocation, entries, fallback=True), 1)
     if risks and invocation.is_dry_run:
         risks = [*_by_entries(invocation, entries, in_dry_run=True)]
     if risks and not (invocation.prints_help or invocation.is_safe):
@@ -73,6 +80,17 @@ def risks_of(run: Run, rulebook: Rulebook, spend: Callable[[], None], written: M
 def started_by(run: Run, rulebook: Rulebook) -> Started | None:
     entries = rulebook.entries(run.program)
     return _own_part(run.words[1:], entries, rulebook)[1] if any(entry.runs for entry in entries) else None
+
+
+def _endpoint(run: Run, invocation: Invocation, entries: Sequence[Entry]) -> str:
+    """The address that the command gives in place of the tool's usual service, by an option or a variable."""
+    names = " ".join(entry.endpoint for entry in entries).split()
+    if given := [value for name, value in invocation.given if name in names and value]:
+        return given[-1]
+    for name in names:
+        if name in run.variables and (found := re.search(rf"\b{re.escape(name)}=['\"]?([^\s'\"]+)", run.origin.text)):
+            return found[1]
+    return ""
 
 
 def _tool_words(run: Run, rulebook: Rulebook) -> Sequence[str]:
@@ -98,6 +116,9 @@ def _own_part(
             own, command = Invocation(arguments[: rest[0].place + 1], entries), arguments[rest[0].place + 1 :]
             script = _in_image(own, command[1:] if [*command[:1]] == ["--"] else command, rulebook)
             return own, Started(script, runs.elsewhere) if script else None
+        if runs.is_program and whole.operands:
+            start = whole.operands[0].place
+            return Invocation(arguments[:start], entries), Started(shlex.join(arguments[start:]), runs.elsewhere)
         start = rest[runs.skip].place if len(rest) > runs.skip else len(arguments)
         # A `--` that comes after the command's name is the command's own.
         if whole.separator is not None and (whole.separator < start or rest[runs.skip].may_be_value):
@@ -124,8 +145,10 @@ def _in_image(own: Invocation, arguments: Sequence[str], rulebook: Rulebook) -> 
     return images.script_of(own.arguments[-1], arguments, is_tool, is_known) if arguments else ""
 
 
-def _by_entries(invocation: Invocation, entries: Sequence[Entry], *, in_dry_run: bool = False) -> Iterator[Risk]:
-    for rule in (rule for entry in entries for rule in entry.risky):
+def _by_entries(
+    invocation: Invocation, entries: Sequence[Entry], *, in_dry_run: bool = False, fallback: bool = False
+) -> Iterator[Risk]:
+    for rule in (rule for entry in entries for rule in entry.risky if rule.fallback == fallback):
         if (in_dry_run and not rule.ignores_dry_run) or (rest := invocation.after(rule.when)) is None:
             continue
         if (rule.needs and not invocation.has(rule.needs)) or invocation.has(rule.unless):
@@ -147,9 +170,8 @@ def _of_statements(
     for where in filter(None, (entry.statements for entry in entries)):
         for code in _code_of(run, invocation, where, written):
             spend_many(spend, len(code) // SEARCHED_CHARS // 4)
-            yield from (
-                Risk(does, targets=(code, *invocation.arguments)) for does in dict.fromkeys(statements.losses_in(code))
-            )
+            losses = inline.data_losses(code) if where.is_code else statements.losses_in(code)
+            yield from (Risk(does, targets=(code, *invocation.arguments)) for does in dict.fromkeys(losses))
     if run.stdin.connected and run.program.endswith("-cli"):  # as redis-cli, which also takes its commands as lines
         for line in run.stdin.text.split("\n", LISTED_ITEMS)[:LISTED_ITEMS]:
             yield from _by_entries(Invocation(line.split(), entries), entries)

@@ -6,12 +6,16 @@ from collections.abc import Iterator
 _NOT_CODE = re.compile(r"""'(?:[^'\\]|\\.)*+'|"[^"]*+"|`[^`]*+`|--(?:\s[^\n]*|$)|/\*(?!!).*?\*/""", re.DOTALL)
 _THINGS = (
     "table|database|schema|keyspace|index|view|materialized|sequence|type|function|procedure|trigger|extension|"
-    "role|user|owned|tablespace|subscription|publication|policy|constraint|measurement|series|stage|warehouse|foreign"
+    "role|user|owned|tablespace|subscription|publication|policy|constraint|measurement|series|stage|warehouse|foreign|"
+    "server|event|domain|rule|catalog|dictionary|login|partition|package|share|pipe|stream|task|external|temporary"
 )
 _RISKS = {
     rf"^drop (?:{_THINGS})\b": "drops part of a database, with its data",
     r"^truncate\b": "empties a table",
     r"(?:^|[()] ?|^explain analyze )delete (?:\w+ )?from\b": "deletes rows from a database",
+    r"^delete (?:[\w.]+(?: where\b|$)|top\b|[\w, ]+ from\b)|^merge\b.*\bthen delete\b": "deletes rows from a database",
+    r"^(?:insert overwrite|restore database|flashback)\b": "replaces part of a database, with its data",
+    r"^(?:kill (?:query |connection )?\d|set (?:global|persist)\b)": "stops a query, or changes how a database runs",
     r"\bdetach delete\b|^match\b.*\bdelete\b": "deletes nodes from a database",
     r"^update\b(?!.*\bwhere\b(?! (?:1 ?= ?1|true)$)).*\bset\b": "overwrites every row of a table",
     r"^alter table\b.*\b(?:drop (?!not null|default)|truncate |delete where)": "drops part of a table, with its data",

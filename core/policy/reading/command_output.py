@@ -69,10 +69,12 @@ def _echoed(arguments: Sequence[str]) -> str:
 
 
 def _formatted(template: str, values: Sequence[str]) -> str:
-    """As by `printf`. Each value that the template has no place for gets a line of its own."""
+    """As by `printf`. Each value that the template has no place for gets a line of its own, or is joined on."""
     unused = iter(values)
     text = re.sub(r"%[-\d.]*[a-z]", lambda _: next(unused, ""), unescape(template))
-    return "\n".join([text, *unused])
+    rest = [*unused]
+    joined = ["".join([text, *rest])] if rest and template == "%s" else []
+    return "\n".join([text, *rest, *joined])
 
 
 def _temp_name(options: Options) -> str:

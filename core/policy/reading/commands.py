@@ -18,6 +18,7 @@ MAX_WORDS = 20_000  # of one command
 UNPARSED = "cannot be parsed, so what it would do is not known"
 _COPIED_VARIABLES = 256  # in one step
 _TO_FILE = re.compile(r"[1&]?>(?!&| */dev/)")
+_OF_OUTPUT = re.compile(r"[1&]?>")
 _LONE_VARIABLE = re.compile(r'"?\$\{?(\w+)\}?"?')
 
 
@@ -54,6 +55,8 @@ class Commands:
         scope = scope.with_stdin(stdin)
         if output_files:
             scope = scope.in_pipeline()
+        if redirects and (output := tuple(filter(_OF_OUTPUT.match, map(scope.script.text, redirects)))):
+            scope = scope.with_output(output)
         flow = self._runs.add(words, names, origin, state, scope.nesting)
         self._found.note_written(output_files, flow.prints)
         return flow
@@ -137,13 +140,13 @@ class Commands:
             body = document.body
             if document.expands:
                 body = self.expander([node], state, scope).document(body)
-            return Stream(body, connected=True)
+            return Stream(body, connected=True, is_document=True)
 
         target = node.children_by_field_name("destination")[:1]
         words = self.words(target, state, scope)
         if scope.script.source.startswith(b"<<<", operator.start_byte):
             text = " ".join(words)
-            return Stream(text, item=text, connected=True)
+            return Stream(text, item=text, connected=True, is_document=True)
 
         writes = ">" in operator.type or node.has_error
         for word in words:

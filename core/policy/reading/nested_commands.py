@@ -39,6 +39,10 @@ def scripts_in(words: Sequence[str], stdin: Stream) -> list[str]:
         return [" ".join(command)]
     if program == "ssh":
         return _ssh_scripts(arguments, stdin)
+    if program == "parallel" and (command := Options(arguments, _XARGS, up_to_operand=True).operands):
+        return [command[0].replace("{}", '"$1"')] if " " in command[0] else []
+    if program in ("concurrently", "conc"):
+        return Options(arguments, "-n -c -p -s -m --names --prefix --prefix-colors --success").operands
     if program == "tmux":
         return _tmux_scripts(arguments)
     if program == "git":
@@ -149,6 +153,19 @@ def find_roots(arguments: Sequence[str]) -> list[str]:
             break
         roots.append(word)
     return roots or ["."]
+
+
+def find_deletes(arguments: Sequence[str]) -> bool:
+    """Whether `-delete` is one of its actions, and not a name to look for or a word of another command."""
+    rest = iter(arguments)
+    for word in rest:
+        if word == "-delete":
+            return True
+        if word in ("-name", "-iname", "-path", "-ipath", "-regex"):
+            next(rest, None)
+        elif word in _FIND_RUNS:
+            list(takewhile(lambda word: word not in (";", "+"), rest))
+    return False
 
 
 def found_by(arguments: Sequence[str]) -> list[str]:

@@ -6,8 +6,13 @@ MAX_LETTERS = 64  # in one word such as `-rf`
 
 
 class Options:
-    def __init__(self, words: Iterable[str], valued: str = "", *, up_to_operand: bool = False) -> None:
-        """`valued` names the options that take a value. With `up_to_operand`, the first operand ends the options."""
+    def __init__(
+        self, words: Iterable[str], valued: str = "", *, up_to_operand: bool = False, are_long: bool = False
+    ) -> None:
+        """`valued` names the options that take a value. With `up_to_operand`, the first operand ends the options.
+
+        With `are_long`, `-count` is one option and not five.
+        """
         self.given: list[tuple[str, str | None]] = []
         self.operands: list[str] = []
         self.has_separator = False
@@ -17,7 +22,7 @@ class Options:
             if word == "--":
                 self.has_separator = True
                 self.operands.extend(rest)
-            elif word.startswith("--") or (len(word) > 2 and word in takes_value):
+            elif word.startswith("--") or (len(word) > 2 and (word in takes_value or (are_long and word[0] == "-"))):
                 name, equals, value = word.partition("=")
                 if equals:
                     self.given.append((name, value))

@@ -22,6 +22,7 @@ class Stream(NamedTuple):
     connected: bool = False  # it comes from a pipe or a here-document, not from a terminal or a file
     downloaded: bool = False
     file: str = ""  # whose content it is
+    is_document: bool = False  # it stands in the line, after `<<` or `<<<`
 
 
 class Origin(NamedTuple):
@@ -43,6 +44,7 @@ class Run:
     variables: tuple[str, ...] = ()  # the names that are set for it
     stdin: Stream = Stream()  # noqa: RUF009 - immutable
     is_wrapper: bool = False  # it only starts the next part, but matters itself, as `sudo` does
+    output: tuple[str, ...] = ()  # what gets it, as written: its redirections, or the next commands of its pipeline
     program: str = field(init=False, repr=False, compare=False)  # kept, since every table asks for it
 
     def __post_init__(self) -> None:

@@ -43,7 +43,7 @@ class Runs:
         """`variables` are the names that are set in front of the command."""
         if nesting.depth > MAX_RUN_DEPTH:
             raise TooComplex
-        run, inner_state = self._add_unwrapped(tuple(words), tuple(variables), origin, state, nesting.stdin)
+        run, inner_state = self._add_unwrapped(tuple(words), tuple(variables), origin, state, nesting)
         name = words[0]
         if name in self._found.functions:
             call = self._found.functions.pop(name)  # taken out meanwhile, in case it calls itself
@@ -56,10 +56,10 @@ class Runs:
         return self._add_nested(run, flow, inner_state, nesting.depth)
 
     def _add_unwrapped(
-        self, written: tuple[str, ...], variables: tuple[str, ...], origin: Origin, state: State, stdin: Stream
+        self, written: tuple[str, ...], variables: tuple[str, ...], origin: Origin, state: State, nesting: Nesting
     ) -> tuple[Run, State]:
         """Gives the command behind all wrappers, and the state in which they start it."""
-        scanned = len(stdin.text) + len(state.cwd)
+        scanned = len(nesting.stdin.text) + len(state.cwd)
         steps = _STEPS_PER_RUN + _steps_for(written) + scanned // SCANNED_CHARS
         self._budget.spend(steps)
         words = written
@@ -72,7 +72,7 @@ class Runs:
             for folder in inner.chdir:
                 state = state.moved_to(folder)
         for cwd in state.cwds:
-            run = Run(origin, words, written, cwd, variables, stdin)
+            run = Run(origin, words, written, cwd, variables, nesting.stdin, output=nesting.output)
             self._found.add(run)
         return run, state
 

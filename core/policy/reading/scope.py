@@ -19,6 +19,7 @@ class Nesting(NamedTuple):
     piped: bool = False
     is_elsewhere: bool = False
     is_remote: bool = False
+    output: tuple[str, ...] = ()  # as in `Run`
 
     @property
     def is_read(self) -> bool:
@@ -42,6 +43,9 @@ class Scope(NamedTuple):
 
     def in_pipeline(self) -> "Scope":
         return Scope(self.script, self.nesting._replace(piped=True))
+
+    def with_output(self, output: tuple[str, ...]) -> "Scope":
+        return Scope(self.script, self.nesting._replace(output=output))
 
     def within(self, origin: Origin) -> "Scope":
         return Scope(self.script, self.nesting._replace(outer=origin.outermost))

@@ -24,6 +24,7 @@ MAX_DEPTH = 32
 MAX_NODE_DEPTH = 100  # reached before Python's own limit, which depends on who calls
 MAX_LOOP_VALUES = 16
 MAX_LINES_RETRIED = 200
+MAX_STAGES_NOTED = 6  # of a pipeline whose commands are told what follows them
 _GROUPS = {"program", "compound_statement", "do_group", "elif_clause", "else_clause", "case_item", "ERROR"}
 _FORKS = {"elif_clause", "else_clause", "case_item"}
 _COMMANDS = {"command", "declaration_command", "unset_command", "variable_assignments"}
@@ -57,7 +58,7 @@ class Walker:
         if nesting.depth >= MAX_DEPTH:
             raise TooComplex
         script = Script(text, self._budget)
-        scope = Scope(script, nesting._replace(depth=nesting.depth + 1, piped=False))
+        scope = Scope(script, nesting._replace(depth=nesting.depth + 1, piped=False, output=()))
         root = script.root
         if root.has_error and retry:
             self.found.add(Doubt(scope.origin(root), UNPARSED))
@@ -161,8 +162,11 @@ class Walker:
             return self._visit(stages[0].node, state, scope, stages[0].redirects)
         stream = scope.nesting.stdin
         piped_scope = scope.in_pipeline()
-        for stage in stages:
+        texts = [scope.script.text(stage.node) for stage in stages] if len(stages) <= MAX_STAGES_NOTED else []
+        for number, stage in enumerate(stages, start=1):
             stage_scope = scope if stage is stages[-1] else piped_scope
+            if stage.node.type == "command" and texts[number:]:
+                stage_scope = stage_scope.with_output(tuple(texts[number:]))
             flow = self._visit(stage.node, state, stage_scope.with_stdin(stream), stage.redirects)
             stream = flow.prints
         return Flow(state, state, stream)

@@ -5,10 +5,11 @@ import shlex
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from . import packages
 from .options import Options
 from .parts import program_name
 
-SHELLS = {"bash", "sh", "zsh", "dash", "ksh", "ash", "fish", "csh", "tcsh"}
+SHELLS = {"bash", "sh", "zsh", "dash", "ksh", "mksh", "oksh", "yash", "rbash", "ash", "fish", "csh", "tcsh"}
 RAISE_PRIVILEGES = {"sudo", "doas", "pkexec", "su", "run0", "runuser", "sudoedit", "chroot", "nsenter"}
 PYTHON = re.compile(r"(?:python|pypy)[\d.]*")
 
@@ -24,18 +25,28 @@ class Wrapper(NamedTuple):
 _UV = Wrapper(
     "-p -w --python --with --from --project --directory --package --extra --group --env-file", chdir="--directory"
 )
+_NPX = Wrapper("-p -c -w --package --call --workspace --prefix --registry --cache", script="-c --call")
+# These take options before their subcommand, as in `pnpm --filter api exec`.
+_LEADING_OPTIONS = {
+    "npm": Wrapper("-w -C --workspace --prefix", chdir="-C --prefix"),
+    "pnpm": Wrapper("-F -C --filter --dir", chdir="-C --dir"),
+    "yarn": Wrapper("--cwd", chdir="--cwd"),
+    "bun": Wrapper("--cwd", chdir="--cwd"),
+    "uv": Wrapper("--directory --project --config-file --cache-dir", chdir="--directory"),
+    "poetry": Wrapper("-C -P --directory --project", chdir="-C --directory"),
+}
 WRAPPERS = {
     **dict.fromkeys(
         ("nohup", "setsid", "builtin", "command", "busybox", "chronic", "unbuffer", "noglob", "cross-env"), Wrapper()
     ),
     **dict.fromkeys(("coproc", "{", "!", "then", "do", "else", "nocorrect"), Wrapper()),
-    **dict.fromkeys(
-        ("poetry run", "pipenv run", "pdm run", "hatch run", "bundle exec", "yarn exec", "yarn dlx", "bun x"), Wrapper()
-    ),
-    **dict.fromkeys(
-        ("npx", "bunx", "npm exec", "pnpm exec", "pnpm dlx"), Wrapper("-p -c --package --call", script="-c --call")
-    ),
+    **dict.fromkeys(("poetry run", "pipenv run", "pdm run", "hatch run", "bundle exec", "composer exec"), Wrapper()),
+    **dict.fromkeys(("npx", "pnpx", "bunx", "npm exec", "npm x", "pnpm exec", "pnpm dlx"), _NPX),
+    **dict.fromkeys(("yarn exec", "yarn dlx", "bun x"), _NPX),
     **dict.fromkeys(("uv run", "uvx", "uv tool run"), _UV),
+    **dict.fromkeys(("corepack", "pkgx", "spring", "dotnet tool run", "opam exec", "stack exec"), Wrapper()),
+    **dict.fromkeys(("devenv shell", "symfony run"), Wrapper()),
+    **dict.fromkeys(("flox activate", "guix shell", "lerna exec", "nx exec", "saml2aws exec"), Wrapper(after="--")),
     **dict.fromkeys(("rtk", "rtk proxy", "rtk err", "rtk test", "rtk summary"), Wrapper()),
     "pipx run": Wrapper("--spec --python"),
     **dict.fromkeys(
@@ -44,7 +55,7 @@ WRAPPERS = {
     **dict.fromkeys(("asdf exec", "rbenv exec", "pyenv exec", "rye run", "torsocks"), Wrapper()),
     **dict.fromkeys(("mise exec", "mise x"), Wrapper(after="--")),
     **dict.fromkeys(("nix develop", "nix shell"), Wrapper(after="-c --command")),
-    **dict.fromkeys(("direnv exec", "nvm exec"), Wrapper("", 1)),
+    **dict.fromkeys(("direnv exec", "nvm exec", "rustup run"), Wrapper("", 1)),
     **dict.fromkeys(("proxychains", "proxychains4"), Wrapper("-f")),
     "nix-shell": Wrapper(after="--run --command"),
     "pixi run": Wrapper("-e --environment --manifest-path"),
@@ -90,9 +101,13 @@ def unwrap(words: Sequence[str]) -> Unwrapped | None:
     program = program_name(words[0])
     if PYTHON.fullmatch(program):
         module = _python_module(words)
-        return Unwrapped(module) if module else None
+        return Unwrapped([packages.program_of_module(module[0]), *module[1:]]) if module else None
+    if program in packages.RUN_BY_ADDRESS and (command := packages.run_by_address(program, words[1:])):
+        return Unwrapped(command)
     if program not in _WRAPPER_PROGRAMS:
         return None
+    if program in _LEADING_OPTIONS and words[1:] and words[1].startswith("-"):
+        return _after_leading_options(program, words[1:])
     name = _wrapper_name(program, words)
     if not name:
         return None
@@ -100,6 +115,14 @@ def unwrap(words: Sequence[str]) -> Unwrapped | None:
         return _after_marker(name, words)
     name_length = len(name.split())
     return _after_options(name, words[name_length:])
+
+
+def _after_leading_options(program: str, arguments: Sequence[str]) -> Unwrapped | None:
+    leading = _LEADING_OPTIONS[program]
+    options = Options(arguments, leading.valued, up_to_operand=True)
+    name = _wrapper_name(program, [program, *options.operands])
+    inner = _after_options(name, options.operands[len(name.split()) - 1 :]) if name else None
+    return inner._replace(chdir=[*options.values(leading.chdir), *inner.chdir]) if inner else None
 
 
 def _wrapper_name(program: str, words: Sequence[str]) -> str | None:
@@ -149,6 +172,10 @@ def _after_options(name: str, arguments: Sequence[str]) -> Unwrapped | None:
         return None
     if name == "rtk" and command[0] == "read":  # its own subcommand, and not the shell's builtin
         command = ["cat", *command[1:]]
+    if name == "corepack" and command[0].partition("@")[0] not in ("npm", "npx", "pnpm", "yarn"):
+        return None
+    if wrapper in (_NPX, _UV) or name in ("pipx run", "pkgx", "corepack"):
+        command = [packages.program_of(command[0]), *command[1:]]
     return Unwrapped(command, variables, options.values(wrapper.chdir))
 
 
