@@ -29,13 +29,13 @@ def asks(gate, agent, command):
 
 def test_an_approval_is_used_once_and_an_exact_grant_covers_one_line(gate):
     agent = gate.agent()
-    grant(gate, agent, "rm -rf build")
-    grant(gate, agent, "rm -rf build", "--allow", "exact")
-    again = agent.run("rm -rf build")
+    grant(gate, agent, "chmod -R a+w build")
+    grant(gate, agent, "chmod -R a+w build", "--allow", "exact")
+    again = agent.run("chmod -R a+w build")
     assert again["status"] == "completed"
     assert gate.audit(callId=again["callId"])[-1]["decidedBy"].startswith(gate.json("grants")[0]["id"])
-    assert asks(gate, agent, "rm -rf build other")
-    assert asks(gate, gate.agent("another"), "rm -rf build")
+    assert asks(gate, agent, "chmod -R a+w build other")
+    assert asks(gate, gate.agent("another"), "chmod -R a+w build")
     agent.close()
     until(lambda: gate.json("grants") == [])
 
@@ -48,7 +48,7 @@ def test_a_workspace_grant_outlasts_the_daemon_until_it_is_revoked(gate):
     other = gate.agent("another")
     assert other.run("git push elsewhere fix")["status"] == "completed"
     assert asks(gate, other, "git push elsewhere main")
-    assert asks(gate, other, "git push elsewhere; rm -rf build")
+    assert asks(gate, other, "git push elsewhere; chmod -R a+w build")
     assert gate.json("grants", "revoke", gate.json("grants")[0]["id"]) == []
     assert asks(gate, other, "git push elsewhere fix")
     assert (gate.cli("grants", "revoke", "grant-0").returncode, gate.cli("grants", "revoke").returncode) == (1, 2)
@@ -127,9 +127,9 @@ def test_no_words_are_offered_for_a_risk_in_an_unknown_directory(site):
 def test_a_grant_says_and_keeps_its_directory(gate):
     (gate.workspace / "web").mkdir()
     agent = gate.agent()
-    grant(gate, agent, "cd web && rm -rf build", "--allow", "words", "--scope", "workspace")
+    grant(gate, agent, "cd web && chmod -R a+w build", "--allow", "words", "--scope", "workspace")
     gate.cli("stop")
     other = gate.agent("another")
-    assert asks(gate, other, "rm -rf build")
-    assert other.run("cd web && rm -rf build")["status"] == "completed"
-    assert [one["rule"] for one in gate.json("grants")] == [f"`rm -rf build …` in {gate.workspace}/web"]
+    assert asks(gate, other, "chmod -R a+w build")
+    assert other.run("cd web && chmod -R a+w build")["status"] == "completed"
+    assert [one["rule"] for one in gate.json("grants")] == [f"`chmod -R a+w build …` in {gate.workspace}/web"]
