@@ -14,7 +14,10 @@ from .states import State, digest_of
 from .store import Facts, Row, Store
 
 # What such a command makes may be the only copy of something that came from elsewhere.
-_BRINGS_FILES = re.compile(r"\b(?:mv|ln|stash)\b|--remove-(?:source-)?files|\b(?:move|rename)\w*\(|\bos\.replace\(")
+_BRINGS_FILES = re.compile(
+    r"\b(?:mv|ln|stash(?! list| show)|g(?:un)?zip|b(?:un)?zip2|(?:un)?(?:xz|zstd|lzma))\b"
+    r"|--remove-(?:source-)?files|\b(?:move|rename)\w*\(|\bos\.replace\("
+)
 _EMPTY = digest_of(b"")
 
 

@@ -8,7 +8,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from . import coverage
+from . import coverage, scripts
 from .git import Git
 from .inline import language_of
 from .reading.budget import Budget
@@ -58,7 +58,7 @@ class Before:
 
 def before(run: Run, line: str, parts: Sequence[Part], workspace: str) -> Before:
     """`parts` are those of the line and of its scripts."""
-    has_scripts = any(part.origin.outermost not in line for part in parts)
+    has_scripts = any(part.origin.outermost not in line or _runs_tasks(part) for part in parts)
     is_once = line.count(run.origin.text) == 1
     is_in_order = is_once and not (has_scripts or REPEATS.search(line))
     earlier = parts[: parts.index(run)] if is_in_order else [part for part in parts if part is not run]
@@ -77,7 +77,13 @@ def before(run: Run, line: str, parts: Sequence[Part], workspace: str) -> Before
             are_switches_in_order &= line.count(part.origin.text) == 1
         elif _may_steer(part, run):
             found.is_known = False
+        elif isinstance(part, Run) and scripts.runs_a_file(part):
+            found.switched.append(UNKNOWN)
     return found
+
+
+def _runs_tasks(part: Part) -> bool:
+    return isinstance(part, Run) and part.program in scripts.RUNNERS
 
 
 def _steers(variable: str) -> bool:

@@ -18,7 +18,8 @@ _KILLALL_VALUED = "-s -u -o -y -n -Z --signal --user --older-than --younger-than
 _LSOF_PORTS = re.compile(r"(?i)[46]?(?:tcp|udp)?(?:@[\w.]+)?:([\d,-]+)")
 _FUSER_PORT = re.compile(r"(\d{1,5})(?:/(?:tcp|udp))?")
 _PORT_RANGE = re.compile(r"(\d{1,5})(?:-(\d{1,5}))?")
-_FINDERS = word_set("pgrep pidof lsof fuser ps ss netstat")
+_ID_PRINTERS = word_set("pgrep pidof lsof fuser")  # whose output may reach `kill` through a file
+_FINDERS = _ID_PRINTERS | word_set("ps ss netstat")
 _KILLERS = word_set("kill pkill killall fuser kill-port fkill fkill-cli")
 _PROGRAMS = _FINDERS | _KILLERS
 
@@ -34,7 +35,7 @@ class KillFinder:
         arguments = run.words[1:]
         if program in _FINDERS and len(self._finders) <= MAX_FINDERS:
             self._finders.append(run)
-        if program not in _KILLERS or _sends_nothing(program, arguments):
+        if program not in _KILLERS or _sends_nothing(program, arguments) or _is_for_own_children(run):
             return
         if program == "kill":
             finders = self._feeding(run)
@@ -54,17 +55,22 @@ class KillFinder:
         if UNKNOWN not in "".join(kill.words[1:]):
             return []
         is_fed_by_pipe = kill.origin.nested or kill.stdin.connected
-        return [finder for finder in self._finders if is_fed_by_pipe or finder.origin.nested]
+        return [one for one in self._finders if is_fed_by_pipe or one.origin.nested or one.program in _ID_PRINTERS]
 
 
 def _sends_nothing(program: str, arguments: Sequence[str]) -> bool:
     if program == "fuser" and not Options(_without_signal(arguments), "-n").has("-k --kill"):
         return True
-    if program == "pkill" and Options(arguments, _PGREP_VALUED).values("-P --parent") == ["0"]:
-        return True  # the reader's stand-in for `$$` and `$!`, whose children are the line's own
     if program in ("kill", "killall") and arguments[:1] in (("-l",), ("-L",), ("--list",)):
         return True
     return arguments[:1] in (("-0",), ("--help",), ("--version",), ("-V",)) or arguments[:2] == ("-s", "0")
+
+
+def _is_for_own_children(run: Run) -> bool:
+    """As `pkill -P $$` is. The reading has 0 in place of `$$` and `$!`."""
+    if run.program != "pkill" or "$" not in run.origin.text:
+        return False
+    return Options(run.words[1:], _PGREP_VALUED).values("-P --parent") == ["0"]
 
 
 def _without_signal(arguments: Sequence[str]) -> list[str]:

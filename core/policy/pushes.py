@@ -19,6 +19,9 @@ _OPTIONS_THAT_KEEP_TARGETS = _PLAIN_OPTIONS | word_set(
     "-f --force --force-with-lease --force-if-includes -d --delete --tags --follow-tags"
 )
 _PLAIN_SERVER_OPTION = re.compile(r"ci\.skip|merge_request\.(create|draft|(title|target)=[^\n\\]*)")
+_OF_THIS_BRANCH = re.compile(
+    r"""git push( -[\w-]+)* [\w.-]+ ("?)\$\(git (branch --show-current|rev-parse --abbrev-ref HEAD)\)\2( 2>&1)?"""
+)
 _NAME = re.compile(r"(?!(?:refs|heads|tags|remotes)/|(?:\w+_)?HEAD\Z|-|@\Z)(?!.*@\{)[^\0-\x20*?[\\:^~]+", re.IGNORECASE)
 
 
@@ -34,12 +37,14 @@ class Destination(NamedTuple):
 
 class Push:
     def __init__(self, run: Run) -> None:
-        git = Git(run.words[1:], run.cwd)
+        is_of_this_branch = bool(_OF_THIS_BRANCH.fullmatch(run.origin.text))  # as if it named none
+        words = run.words[:-1] if is_of_this_branch else run.words
+        git = Git(words[1:], run.cwd)
         self._options = Options(git.arguments, _VALUED)
         self._refspecs = self._options.operands[1:]
         # The reading takes a variable's likeliest value, which is not enough here.
-        has_expansion = re.search(r"\spush\b.*[$`]", run.origin.text, re.DOTALL)
-        if has_expansion or UNKNOWN in "".join(run.words) or not git.has_plain_options:
+        has_expansion = not is_of_this_branch and re.search(r"\spush\b.*[$`]", run.origin.text, re.DOTALL)
+        if has_expansion or UNKNOWN in "".join(words) or not git.has_plain_options:
             raise UnsureError
         if any(name not in _OPTIONS_THAT_KEEP_TARGETS for name, _ in self._options.given):
             raise UnsureError

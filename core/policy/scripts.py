@@ -78,6 +78,11 @@ def read_text(path: str) -> str | None:
     return None
 
 
+def runs_a_file(run: Run) -> bool:
+    """Whether it runs a script by its path. That may do anything, and need not be readable."""
+    return bool(_script_words(run)) and run.words[1:2] != ("-m",)
+
+
 def _script_words(run: Run) -> Sequence[str]:
     """The script's path and its arguments."""
     is_shell = run.program in SHELLS or run.program in ("source", ".")

@@ -48,7 +48,7 @@ def card_for(gate, agent, line):
 
 
 def test_what_nobody_would_miss_passes_and_is_marked(gate, agent):
-    agent.run("mkdir out; echo 1 > out/made; echo more >> src/a; rm src/b")
+    agent.run("mkdir out; echo 1 > out/made; echo more >> src/a; rm src/b; git stash list")
     agent.call("write_file", path="out/deep/written", content="w")
     for line in ("rm -r out", "git restore .", "rm -rf absent dist node_modules", "rm -r src"):
         assert not card_for(gate, agent, line), line
@@ -75,6 +75,7 @@ def test_the_persons_files_ask(gate, agent):
         ("mv notes/todo out", ""),
         ("cp notes/todo out; rm notes/todo", ""),
         ("mv notes/todo node_modules", ""),
+        ("cp notes/todo out; rm notes/todo; gzip out/todo", ""),
         ('sleep 1.1; python3 -c \'import os; os.mkdir("ou" + "t/during")\'', ""),
     ],
 )
@@ -133,6 +134,8 @@ def test_an_agents_worktree_counts_and_no_other_folder(gate, agent):
         ("lsof -ti :3000 | xargs -r kill", ByPort((range(3000, 3001),), at_either_end=True)),
         ("ps aux | grep larch | awk '{print $2}' | xargs kill", None),
         ("pkill -v larch", None),
+        ("pkill -P 0", None),
+        ("pgrep larch > pids; kill $(cat pids)", ByName("larch")),
     ],
 )
 def test_how_a_kill_is_read(gate, line, selector):

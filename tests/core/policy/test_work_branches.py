@@ -71,6 +71,8 @@ TO_MAIN = [
     "git symbolic-ref HEAD refs/heads/main && git push",
     "export GIT_DIR=../other.git; git push origin fix",
     "false && B=fix; git push origin $B",
+    *("python3 sync.py && git push", "echo 'git checkout main' > s.sh; sh s.sh; git push origin HEAD"),
+    *("git switch main; git push origin $(git branch --show-current)", "git push origin $(git branch)"),
     "git switch main; git switch -c new && git switch main && git push",
     "python -c \"import os; os.system('git switch main')\" && git push",
 ]
@@ -81,6 +83,8 @@ def test_work_branches_pass_and_nothing_else(project):
         *("git push", "git push origin fix", "git push -u origin HEAD 2>&1 | tail -3", "git push origin main:copy"),
         *("git -C ../second push -u origin second", "cd ../second && git push", "git push && git switch main"),
         f"git add -A && git commit -m {BODY} && GIT_TERMINAL_PROMPT=0 timeout 60 git push -q origin fix",
+        *("python3 sync.py && git push origin fix", "python3 -m pytest tests && git push"),
+        'git push -u origin "$(git branch --show-current)"',
         "git switch main && git pull && git switch -c new && git push -u origin HEAD",
         "git checkout -b new && git push -u origin new && gh pr create --fill",
     ]
