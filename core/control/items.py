@@ -130,6 +130,7 @@ class StepView(Message):
     changed_git: bool = False  # it moved HEAD, or staged
     undone_by: str | None = None
     agent: str = ""
+    turn_id: str | None = None
 
 
 class HistoryState(Message):
@@ -137,7 +138,8 @@ class HistoryState(Message):
     reason: str | None = None
 
 
-AgentState = Literal["needs-approval", "needs-input", "paused", "working", "idle"]
+AgentState = Literal["needs-approval", "needs-input", "paused", "working", "done", "gone", "idle"]
+TurnEnding = Literal["finished", "interrupted", "failed", "gone"]  # `failed` by an error of the model's API
 
 
 class HeldCall(Message):
@@ -162,6 +164,15 @@ class AgentView(Message):
     unread_messages: int = 0
     held: list[HeldCall] = []
     expired_cards: int = 0
+    # Of its latest turn. The texts are only the start.
+    turn_id: str | None = None
+    prompt: str | None = None
+    reply: str | None = None
+    ending: TurnEnding | None = None  # None while it lasts
+    turn_started_at: str | None = None
+    turn_ended_at: str | None = None
+    was_long_turn: bool = False  # long enough to tell the person of its end
+    asks_in_client: bool = False  # `needs-input` is for the client's own dialog, and not for a shell's prompt
 
     @property
     def remarks(self) -> list[str]:

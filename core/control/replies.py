@@ -20,6 +20,7 @@ from .items import (
     UndoPath,
 )
 from .message import Message
+from .turns import AgentAway, TurnView
 
 PROTOCOL = 2
 RESTART_ADVICE = "Its commands keep running; when they are done, run `shellgate restart`."
@@ -80,6 +81,7 @@ class EditList(Message):
 class StepList(Message):
     type: Literal["steps"] = "steps"
     steps: list[StepView]  # the oldest first
+    turns: list[TurnView] = []  # that those belong to, with only the start of their texts, and no lists
     state: str = "ready"
 
 
@@ -135,6 +137,7 @@ class ExpiredList(Message):
 class Away(Message):
     type: Literal["away"] = "away"
     since: float  # 0 if no dashboard has ever been open
+    agents: list[AgentAway] = []
     steps: int = 0
     failures: int = 0
     files: int = 0

@@ -135,6 +135,7 @@ class UndoSteps(Message):
     """
 
     type: Literal["undo-steps"] = "undo-steps"
+    turn_id: str | None = None  # all of its steps
     call_ids: list[str] = []  # any steps, in any order
     call_id: str | None = None
     path: str | None = None
