@@ -2,6 +2,8 @@
 
 import json
 import subprocess
+import sys
+import uuid
 from pathlib import Path
 
 import pytest
@@ -13,6 +15,12 @@ CAPTURED = Path(__file__).with_name("captured.json").read_text()
 WRITTEN = 'echo "it\'s" | cat; (exit 3)'
 RISK = "chmod -R u+w .; "
 each_client = pytest.mark.parametrize("client", NAMES)
+# Stands in for a client's process: it runs each program that it is sent.
+_CLIENT = """
+import json, subprocess, sys
+for words, text in map(json.loads, sys.stdin):
+    print(subprocess.run(words, input=text, text=True, capture_output=True).returncode, flush=True)
+"""
 
 
 class Replay:
@@ -66,6 +74,71 @@ class Replay:
         lines = self.gate.audit()
         assert len({line["callId"] for line in lines}) == 1
         return [line["event"] for line in lines]
+
+
+class Session:
+    """One session of Claude Code, as its hooks tell of it. Each method returns once the daemon has the event.
+
+    Its process is the test's own, unless `apart` gives it one that `kill` can end.
+    """
+
+    def __init__(self, gate, session_id="one", *, apart=False):
+        self.gate, self.id = gate, session_id
+        self.transcript = gate.root / f"{session_id}.jsonl"
+        self.transcript.touch()
+        self.process = None
+        if apart:
+            pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+            self.process = gate.spawn("-c", _CLIENT, "claude", program=[sys.executable], **pipes)
+        gate.json("secrets")  # which starts the daemon
+
+    def send(self, name, **fields):
+        common = {"session_id": self.id, "cwd": str(self.gate.workspace), "transcript_path": str(self.transcript)}
+        event = json.dumps({"hook_event_name": name, **common, **fields})
+        return self.start_program("hook", "--client", "claude-code", text=event)
+
+    def start_program(self, *words, text=""):
+        """Runs shellgate as the client's child, and gives its exit code."""
+        if not self.process:
+            options = {"cwd": self.gate.workspace, "env": self.gate.env, "capture_output": True, "text": True}
+            return subprocess.run([PROGRAM, *words], input=text, **options).returncode
+        print(json.dumps([[PROGRAM, *words], text]), file=self.process.stdin, flush=True)
+        return int(self.process.stdout.readline())
+
+    def start(self, source="startup"):
+        self.send("SessionStart", source=source)
+
+    def prompt(self, text):
+        self.send("UserPromptSubmit", prompt=text)
+
+    def run(self, command):
+        """One step: the hook asks, the command runs, and the hook reports."""
+        call = {"tool_name": "Bash", "tool_input": {"command": command}, "tool_use_id": uuid.uuid4().hex}
+        assert self.send("PreToolUse", **call) == 0
+        done = subprocess.run(["bash", "-c", command], cwd=self.gate.workspace, capture_output=True, text=True)
+        if done.returncode:
+            self.send("PostToolUseFailure", **call, error=f"Exit code {done.returncode}\n{done.stdout}{done.stderr}")
+        else:
+            self.send("PostToolUse", **call, tool_response={"stdout": done.stdout})
+
+    def dialog(self, command):
+        self.send("PermissionRequest", tool_name="Bash", tool_input={"command": command})
+
+    def stop(self, reply="Done."):
+        self.send("Stop", last_assistant_message=reply)
+
+    def end(self, reason="prompt_input_exit"):
+        self.send("SessionEnd", reason=reason)
+
+    def turn(self, prompt, *commands, reply="Done."):
+        self.prompt(prompt)
+        for command in commands:
+            self.run(command)
+        self.stop(reply)
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
 
 
 def lay_out_released_set_up(gate, scope):

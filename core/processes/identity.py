@@ -24,6 +24,7 @@ class Agent:
     messages: list[str] = field(default_factory=list)  # from the person, for its next result
     last_step: str = ""
     last_at: float = 0
+    turn_id: str | None = None  # of the turn that is open
 
 
 @dataclass(frozen=True, slots=True)
