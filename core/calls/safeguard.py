@@ -51,8 +51,10 @@ class Safeguard:
 
     def note_start(self, plan: Plan, agent: Agent | None) -> None:
         """Remembers whose processes and worktrees it starts, for later judgements."""
-        if plan.mark is not None:
-            self._host.owners.note_mark(plan.mark, agent)
+        if plan.mark is not None and plan.is_piped:
+            self._host.owners.note_piped(plan.mark, agent)
+        elif plan.mark is not None:
+            self._host.owners.note_shell(plan.mark, agent)
         for effect in plan.verdict.effects.destructive if agent else ():
             if isinstance(effect, GitChange) and effect.command == "worktree":
                 path = self._worktrees.made_by(effect.arguments, effect.cwd)
@@ -69,7 +71,7 @@ class Safeguard:
         verdict = plan.verdict
         selectors = [selector for kill in verdict.kills for selector in kill.selectors]
         hit = await asyncio.to_thread(targets.find, selectors)
-        is_own = hit is not None and all(agent and self._host.owners.of(process) is agent for process in hit)
+        is_own = hit is not None and all(agent and self._host.owners.sure_owner(process) is agent for process in hit)
         if not is_own or self._host.settings.now.command.approval_mode == "always-ask":
             return _with_lines(plan, self._would_hit(hit))
         if verdict.touches or verdict.beyond_undo:  # it asks for more than that
@@ -81,7 +83,7 @@ class Safeguard:
             return ["Which processes it would hit is not known until it runs."]
         if not hit:
             return ["No such process runs now."]
-        owners = {process: self._host.owners.of(process) for process in hit}
+        owners = {process: self._host.owners.sure_owner(process) for process in hit}
         lines = ["Would hit 1 process:" if len(hit) == 1 else f"Would hit {len(hit)} processes:"]
         for process in sorted(hit, key=lambda one: bool(owners[one]))[:MAX_LISTED_PROCESSES]:
             owner = owners[process]

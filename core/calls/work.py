@@ -142,6 +142,7 @@ class Plan:
     cwd: str | None = None
     profile: str | None = None
     mark: int | None = None  # of the processes that it would start
+    is_piped: bool = False  # the mark is the command's own, and not a shell's
     in_flight: bool = True  # False if it only waits for another call, which a crash reports by itself
     preview: Callable[[], Preview | Result] = Preview  # run in a thread; a result means there is nothing to ask
     private: bool = False  # the arguments may hold a password, so `HIDDEN` is recorded in their place

@@ -25,7 +25,6 @@ from ..processes import sweep
 from ..processes.external import External
 from ..processes.host import CommandHost
 from ..processes.identity import Client, label
-from ..processes.marks import new_mark
 from ..secrets.passwords import PASSWORD, PasswordLine
 from ..tools.tool import Context
 from .gate import Gate
@@ -130,9 +129,7 @@ class ExecServer:
             command = context.pool.show_external(call.client.name, shown, call.id, request.cwd, call.client)
             link.notes = [] if cleared else self._pipeline.news_for(call.client)  # else its hook tells them
             is_watched = request.terminal == "none" and self._presence.dashboards > 0
-            # A mark from no block of the daemon's, so that `stop` leaves the command to its caller.
-            mark = new_mark(context.host.places.home_id)
-            context.host.owners.note_mark(mark, call.client.agent)
+            mark = context.host.owners.new_mark(call.client.agent)
             link.let_run(command, mark, request.terminal == "caller's" or is_watched, context.host)
             return _ExternalWork(context.host, command, mark, link)
 

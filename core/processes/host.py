@@ -44,13 +44,16 @@ class CommandHost:
     changes: Changes  # anything that a dashboard lists
     start_task: StartTask
     for_clients: Environments
-    owners: Owners = field(default_factory=Owners)
     _derived: tuple[Settings, Zones, Bounds | None] | None = None
     _moved: dict[str, str] = field(default_factory=dict)  # clients' folders, each with its usual name
 
     @cached_property
     def marks(self) -> Marks:
         return Marks(self.places)
+
+    @cached_property
+    def owners(self) -> Owners:
+        return Owners(self.places)
 
     @cached_property
     def bubblewrap(self) -> Bubblewrap:

@@ -6,6 +6,7 @@ out again is never hit. These functions read every process on the machine: call 
 
 import os
 import signal
+import sys
 import time
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable
@@ -17,6 +18,7 @@ from .marks import block_of, mark_of
 
 GRACE_SECONDS = 1.0  # between SIGTERM and SIGKILL
 KILL_SECONDS = 3.0  # a process that outlasts this is stuck in the kernel, or another user's
+TICK_SECONDS = 1 / os.sysconf("SC_CLK_TCK")  # by which a start time may be early
 _POLL_SECONDS = 0.005
 
 Finder = Callable[[], list[psutil.Process]]
@@ -37,6 +39,14 @@ def family(is_root: Callable[[psutil.Process], bool]) -> list[psutil.Process]:
     for process in found:  # which grows meanwhile, so every generation is reached
         found.extend(children.pop(process.pid, ()))
     return sorted(found, key=psutil.Process.create_time)
+
+
+def start_time(process: psutil.Process) -> float:
+    """By `time.time`. On Linux, psutil counts from the boot's whole second."""
+    started: float = process.create_time()
+    if sys.platform == "linux":
+        started += time.time() - time.clock_gettime(time.CLOCK_BOOTTIME) - psutil.boot_time()
+    return started
 
 
 def marked(marks: Collection[int]) -> list[psutil.Process]:

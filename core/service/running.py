@@ -4,8 +4,6 @@ So it serves while a daemon runs, after one has crashed, and for a daemon of an 
 """
 
 import os
-import sys
-import time
 from contextlib import suppress
 from datetime import datetime
 from typing import NamedTuple
@@ -104,8 +102,5 @@ def _is_subshell(process: psutil.Process) -> bool:
 
 def _started_before(pid: int, moment: str) -> bool:
     with suppress(psutil.Error):
-        started = psutil.Process(pid).create_time()
-        if sys.platform == "linux":  # where that counts from the boot's whole second, in ticks
-            started += time.time() - time.clock_gettime(time.CLOCK_BOOTTIME) - psutil.boot_time()
-        return bool(started + 1 / os.sysconf("SC_CLK_TCK") < datetime.fromisoformat(moment).timestamp())
+        return sweep.start_time(psutil.Process(pid)) + sweep.TICK_SECONDS < datetime.fromisoformat(moment).timestamp()
     return False

@@ -40,7 +40,7 @@ class Takeover:
         self._own = shell.running if shell.running and shell.running.personal else None
         self._password = PasswordLine()
         shell.held = True
-        shell.host.owners.note_mark(shell.mark, None)
+        shell.host.owners.note_shell(shell.mark, None)
         shell.host.changes.listeners.add(self._check)
         shell.touch()
         log.info("%s taken over by a person", shell.id)

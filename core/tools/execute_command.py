@@ -1,6 +1,7 @@
 import errno
 import signal
 from contextlib import suppress
+from dataclasses import replace
 from types import MappingProxyType
 from typing import Any
 
@@ -57,7 +58,8 @@ class ExecuteCommand(Tool):
             context.pool.last_active, console.started_by = console.id, context.call.client
             return _PipedWork(context, process, self._deadline_ms(context), context.max_chars(self.max_chars))
 
-        return await context.command_plan(start, self.command, cwd, target)
+        plan = await context.command_plan(start, self.command, cwd, target)
+        return replace(plan, is_piped=True)
 
     @classmethod
     def input_schema(cls, settings: Settings) -> dict[str, Any]:

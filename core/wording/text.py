@@ -65,3 +65,10 @@ def is_utf16(content: bytes) -> bool:
 def decodable(name: str | os.PathLike[str]) -> str:
     """The name with its bytes that are not UTF-8 replaced, since JSON cannot carry them."""
     return os.fsencode(name).decode(errors="replace")
+
+
+def duration(seconds: float) -> str:
+    minutes, whole = divmod(int(max(seconds, 0)), 60)
+    if minutes >= 60:
+        return f"{minutes // 60}h{minutes % 60:02}m"
+    return f"{minutes}m{whole:02}s" if minutes else f"{whole}s"
