@@ -143,7 +143,7 @@ class Policy:
             return Verdict(Level.BLOCKED, _sentences(blocked), "built-in rule")
         risks = tuple(finding.risk for finding in findings)
         if self.rules.approval_mode == "never-ask":
-            return Verdict(rule="mode never-ask")
+            return Verdict(rule="mode never-ask", risks=risks)
         permits, words = self._permits(), _Words(search, self.zones.workspace)
         branches = WorkBranches(line, parts, self.zones, self.variables, self.git_environment, at_once=at_once)
         covers = [next((p for p in permits if _covers(p, one, words, branches)), None) for one in findings]
