@@ -2,9 +2,11 @@
 
 import asyncio
 import time
+from collections import Counter
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from pydantic import BaseModel
 
@@ -14,30 +16,27 @@ from ..calls.interruptions import Interruptions
 from ..calls.pipeline import Pipeline
 from ..calls.result import Status
 from ..control import replies, requests
-from ..control.items import ExpiredView
+from ..control.items import AgentView, ExpiredView
+from ..control.turns import AgentAway
 from ..errors import Refusal
-from ..history.store import Store
+from ..history import activity
+from ..history.activity import Activity
 from ..history.timeline import Timeline
 from ..records import stored
 from ..records.audit import Audit
+from ..records.masking import MARGIN_CHARS
 from ..secrets import recorded
-from ..wording.text import decodable, iso_time
+from ..wording.text import decodable, iso_time, shorten
 from .registry import PERSON, Agents
 
 START_SECONDS = 2.0  # that `run_again` waits to hear of a failure
+PROMPT_CHARS = 200  # in an agent's line
+_WAITING = ("needs-approval", "needs-input")  # such an agent has a line even if it did nothing, and comes first
 
 
 class Seen(BaseModel):
     v: Literal[1] = 1
     at: float = 0  # when a dashboard last had this workspace in view
-
-
-class Activity(NamedTuple):
-    """Counts of what agents have done."""
-
-    steps: int = 0
-    failures: int = 0
-    files: int = 0
 
 
 class Supervising:
@@ -52,8 +51,10 @@ class Supervising:
         audit: Audit,
         hiding: Hiding,
         seen_file: Path,
+        agent_views: Callable[[], list[AgentView]] = list,
     ) -> None:
         self._agents = agents
+        self._agent_views = agent_views
         self._expired = expired
         self._timeline = timeline
         self._interruptions = interruptions
@@ -78,11 +79,15 @@ class Supervising:
         """The expired cards that nobody has decided."""
         return [self._expired_view(card) for card in self._expired.all if not card.allowed_by]
 
-    def _expired_view(self, card: Expired) -> ExpiredView:
+    def _agent_of(self, card: Expired) -> str:
+        """Its present name."""
         agent = self._agents.of_key(card.key)
+        return agent.name if agent else card.agent
+
+    def _expired_view(self, card: Expired) -> ExpiredView:
         return ExpiredView(
             call_id=card.call_id,
-            agent=agent.name if agent else card.agent,
+            agent=self._agent_of(card),
             tool_name=card.tool_name,
             command=decodable(card.command),
             cwd=card.cwd and decodable(card.cwd),
@@ -117,15 +122,50 @@ class Supervising:
             stored.save(self._seen_file, Seen(at=time.time()))
 
     async def away(self) -> replies.Away:
-        """What has happened since a dashboard last had this workspace in view."""
+        """What each agent has done since a dashboard last had this workspace in view."""
         since = stored.load(self._seen_file, Seen).at
         self.note_seen()
-        activity = Activity()
+        done: dict[str, Activity] = {}
         if self._timeline.has_store:
-            activity = await self._timeline.ask(lambda store: _activity_since(store, since))
-        expired = sum(card.at > since and not card.allowed_by for card in self._expired.all)
+            chars = PROMPT_CHARS + MARGIN_CHARS
+            done = await self._timeline.ask(lambda store: activity.by_agent(store, since, chars))
+        cards = [card for card in self._expired.all if card.at > since and not card.allowed_by]
+        expired = Counter(self._agent_of(card) for card in cards)
+        views = {view.name: view for view in self._agent_views()}
+        waiting = {name for name, view in views.items() if view.state in _WAITING}
+        agents = [
+            self._away_of(name, views.get(name), done.get(name, Activity()), expired[name])
+            for name in {*done, *expired, *waiting}
+        ]
+        agents.sort(key=lambda one: (one.state not in _WAITING, one.agent))
         return replies.Away(
-            since=since, steps=activity.steps, failures=activity.failures, files=activity.files, expired=expired
+            since=since,
+            agents=agents,
+            steps=sum(one.steps for one in agents),
+            failures=sum(one.failures for one in agents),
+            files=sum(one.files for one in agents),
+            expired=len(cards),
+        )
+
+    def _away_of(self, name: str, view: AgentView | None, done: Activity, expired: int) -> AgentAway:
+        """An agent with no view has left."""
+        turn = done.latest_turn
+        prompt = view.prompt if view else None
+        ending = view.ending if view else None
+        if turn:
+            prompt = shorten(self._hiding.for_records(turn.prompt), PROMPT_CHARS)
+            ending = turn.ending
+        return AgentAway(
+            agent=name,
+            state=view.state if view else "gone",
+            prompt=prompt,
+            ending=ending,
+            turns=done.turns,
+            steps=done.steps,
+            files=done.files,
+            failures=done.failures,
+            expired=expired,
+            waiting_for=view.waiting_for if view else None,
         )
 
     async def run_again(self, call_id: str) -> None:
@@ -143,13 +183,3 @@ class Supervising:
         if again.result and again.result.status in (Status.FAILED, Status.BLOCKED):
             raise Refusal(self._hiding.for_records(again.result.text))
         self._interruptions.dismiss(call_id)
-
-
-def _activity_since(store: Store, since: float) -> Activity:
-    steps = [facts for facts in store.steps("started_at > ?", since) if facts.client != PERSON.name]
-    if not steps:
-        return Activity()
-    failures = sum(facts.has_failed for facts in steps)
-    oldest = steps[-1]
-    paths = {row.change.path for row in store.rows("step >= ?", oldest.number)}
-    return Activity(len(steps), failures, len(paths))

@@ -12,7 +12,7 @@ from ..history.store import Facts
 from ..history.timeline import UNREPORTED, Timeline
 from ..loop.timers import Timer
 from ..output.excerpts import head_and_tail
-from ..policy.verdict import Level
+from ..policy.verdict import Level, Reach
 from ..processes.identity import Client
 from ..records.audit import MAX_COMMAND_CHARS
 from ..records.masking import Masking
@@ -24,6 +24,7 @@ MAX_OUTPUT_CHARS = 100_000  # of a step, as head and tail
 MAX_RECENT = 200  # ended steps, and clients that may be told of an undo
 MAX_NAMED_PATHS = 2000  # of a step
 MAX_SEARCHED_CHARS = 32_000  # of a command, for secrets among the paths that it names
+MAX_LASTING_RISKS = 5  # of a step: what it does that no undo takes back
 MAX_NEWS = 10  # for one client
 UNREPORTED_SECONDS = 600.0  # until a step that a client was to run itself is given up
 JOB_SECONDS = 1.0  # between looks at background jobs
@@ -67,6 +68,8 @@ class Steps:
             by and self._masking.text(by),
             is_server=plan.is_server,
             agent=call.client.agent_name,
+            turn_id=call.client.agent.turn_id if call.client.agent else None,
+            beyond_undo=self._beyond_undo(plan),
         )
         if plan.has_run:
             facts.not_covered = "the daemon heard of it only afterwards"
@@ -144,6 +147,10 @@ class Steps:
         self._find_secrets()  # the command may have made one, and printed it too
         return self._masking.hide_known(output)
 
+    def _beyond_undo(self, plan: Plan) -> list[str] | None:
+        lasting = (risk.does for risk in plan.verdict.risks if risk.reach in (Reach.BEYOND, Reach.MACHINE))
+        return self._masking.reasons([*dict.fromkeys(lasting)][:MAX_LASTING_RISKS], plan.command) or None
+
     def _named_paths(self, plan: Plan) -> list[str] | None:
         """As the store has them."""
         if plan.named_paths is None:
@@ -184,6 +191,7 @@ class Steps:
             of.decided_by,
             is_server=True,
             agent=of.agent,
+            turn_id=of.turn_id,
         )
         if len(self._timeline.open) < MAX_RECENT and (step := await self._timeline.begin(facts)):
             look()

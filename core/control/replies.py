@@ -19,8 +19,10 @@ from .items import (
     UndoGit,
     UndoPath,
 )
+from .leftovers import LeftoverList
 from .message import Message
-from .turns import AgentAway, TurnView
+from .review import ReviewReply
+from .turns import AgentAway, TurnDetail, TurnList, TurnView
 
 PROTOCOL = 2
 RESTART_ADVICE = "Its commands keep running; when they are done, run `shellgate restart`."
@@ -96,6 +98,7 @@ class UndoReport(Message):
     type: Literal["undo-steps"] = "undo-steps"
     call_id: str  # of the oldest step
     call_ids: list[str] = []  # of all, the oldest first
+    turn_id: str | None = None  # if those are a turn's steps
     step_count: int
     command: str = ""  # of the oldest step
     agent: str = ""  # likewise
@@ -203,6 +206,10 @@ _Lists = (
     | SecretList
     | StepList
     | StepDetail
+    | TurnList
+    | TurnDetail
+    | ReviewReply
+    | LeftoverList
     | UndoReport
 )
 Reply = _Lists | Done | Refused | DaemonStatus | SettingsInForce | CommandOutput | Opened | Pairing | Bridge | Token

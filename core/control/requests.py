@@ -5,7 +5,10 @@ from typing import Annotated, Literal
 from pydantic import Field, StrictBool, TypeAdapter
 
 from .items import Window
+from .leftovers import GetLeftovers, StopLeftover
 from .message import LAZY, MAX_CELLS, Message
+from .review import ReviewRequest
+from .turns import GetTurn, GetTurns
 
 MAX_COMMENT_CHARS = 4000
 MAX_SECRET_CHARS = 4000
@@ -129,7 +132,7 @@ class GetStep(Message):
 
 
 class UndoSteps(Message):
-    """Takes back the first of these that is given: `call_ids`, `call_id`, the last change of `path`.
+    """Takes back the first of these that is given: `call_ids`, `turn_id`, `call_id`, the last change of `path`.
 
     With none, it is the newest step that changed something.
     """
@@ -139,7 +142,7 @@ class UndoSteps(Message):
     call_ids: list[str] = []  # any steps, in any order
     call_id: str | None = None
     path: str | None = None
-    since: bool = False  # with `call_id`, also all after it; other agents' steps need `agents` or `everyone`
+    since: bool = False  # with a turn or a step, also all after it; other agents' steps need `agents` or `everyone`
     agents: list[str] = []  # only their steps
     everyone: bool = False
     paths: list[str] = []  # only these files or folders: absolute, or relative to the workspace
@@ -251,13 +254,16 @@ _Question = GetSecrets | GetStatus | GetPending | GetSettings | GetGrants | GetH
 _OnShells = NewShell | StopCommand | CloseShell | TakeOver | Type | GiveBack
 _OnHttp = Pair | Unpair | GetBridge | GetToken
 _OnAgents = GetAgents | Pause | Tell | Rename | GetAway | GetExpired | DecideLate | RunAgain
-_OnSteps = GetSteps | GetStep | UndoSteps | Undo
+_OnSteps = GetSteps | GetStep | GetTurns | GetTurn | UndoSteps | Undo
 Request = (
     _Question
     | _OnShells
     | _OnHttp
     | _OnSteps
     | _OnAgents
+    | ReviewRequest
+    | GetLeftovers
+    | StopLeftover
     | Stop
     | Decide
     | Revoke

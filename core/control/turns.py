@@ -1,11 +1,21 @@
 """The messages about turns. A turn is what an agent did for one prompt."""
 
+import re
 from typing import Literal
 
 from pydantic import Field
 
 from .items import AgentState, ChangeView, StepView, TurnEnding
 from .message import Message
+
+ID_PREFIX = "turn-"
+MAX_TURNS = 10_000  # in one list
+_ID = re.compile(rf"{ID_PREFIX}[0-9a-f]+")
+
+
+def is_turn_id(word: str) -> bool:
+    """As opposed to a step's id, or a file such as `turn-left.svg`."""
+    return bool(_ID.fullmatch(word))
 
 
 class TurnView(Message):
@@ -21,6 +31,7 @@ class TurnView(Message):
     change_count: int = 0
     failures: int = 0  # of its steps
     undone_by: str | None = None
+    has_lost_steps: bool = False  # its first ones have been pruned
 
 
 class AgentAway(Message):
@@ -41,12 +52,13 @@ class AgentAway(Message):
 class GetTurns(Message):
     type: Literal["turns"] = "turns"
     agent: str | None = None
-    most: int = Field(default=200, ge=1, le=10_000)  # the newest
+    most: int = Field(default=200, ge=1, le=MAX_TURNS)  # the newest
 
 
 class GetTurn(Message):
     type: Literal["turn"] = "turn"
     turn_id: str
+    since: bool = False  # the diff is that of it and of everybody's steps after it
     masked: bool = False  # as the audit is
 
 

@@ -26,9 +26,13 @@ def is_server(facts: Facts) -> bool:
     return facts.is_server or (facts.outlasted_call and facts.status != "completed")
 
 
+def is_long(facts: Facts) -> bool:
+    return (facts.ended_at or time.time()) - facts.started_at > LONG_SECONDS
+
+
 def unnamed_paths(facts: Facts, rows: Collection[Row]) -> set[bytes]:
     """Those of the step's paths that are in doubt. None, if it was short."""
-    if not facts.is_command or (facts.ended_at or time.time()) - facts.started_at <= LONG_SECONDS:
+    if not (facts.is_command and is_long(facts)):
         return set()
     named = {os.fsencode(path) for path in facts.named_paths or () if path}
     named |= {_stem(path) for path in named}

@@ -74,21 +74,32 @@ def summary(store: Store, facts: Facts, most: int = MAX_LISTED) -> Summary:
         if not is_same(last.get(path, old), old):  # something else came between
             shared.add(path)
         last[path] = new
-    moves = moves_in(rows)
-    moved_away = {move.origin.change.path for move in moves}
-    moved_here = {move.arrival.change.path for move in moves}
-    lost = {change.path for change in changes if change.path not in moved_away and is_lost(store, change)}
-
-    def can_be_undone(change: Change) -> bool:
-        path, old, new = change
-        may_be_only_copy = lost and not old and new and new.is_file and path not in moved_here
-        return path not in lost and not may_be_only_copy
-
+    lasting = _not_undoable(store, rows, changes)
     is_long = facts.is_server or facts.outlasted_call
     listed = (
-        Listed(shown(one.path), one.kind, can_be_undone(one), is_long or one.path in shared) for one in changes[:most]
+        Listed(shown(one.path), one.kind, one.path not in lasting, is_long or one.path in shared)
+        for one in changes[:most]
     )
     return Summary((*listed,), len(changes))
+
+
+def not_undoable(store: Store, facts: Facts) -> set[bytes]:
+    """The paths of a step that an undo cannot put back."""
+    rows = [*store.rows("step = ? ORDER BY id", facts.number)]
+    return _not_undoable(store, rows, net(rows))
+
+
+def _not_undoable(store: Store, rows: list[Row], changes: list[Change]) -> set[bytes]:
+    """What is lost, and then also each new file, which may be its only copy."""
+    lost = {change.path for change in changes if is_lost(store, change)}
+    if not lost:
+        return lost
+    moves = moves_in(rows)
+    lost -= {move.origin.change.path for move in moves}
+    if not lost:
+        return lost
+    made = {path for path, old, new in changes if not old and new and new.is_file}
+    return lost | (made - {move.arrival.change.path for move in moves})
 
 
 def diff(store: Store, changes: list[Change], max_chars: int) -> str:
@@ -97,10 +108,14 @@ def diff(store: Store, changes: list[Change], max_chars: int) -> str:
         if max_chars <= 0:
             parts.append(f"… and {count(len(changes) - number, 'more path')}, too much to show")
             break
-        parts.append(f"=== {change.kind} {visible(shown(change.path))}{_about(change)}")
-        parts += filter(None, [_body(store, change, max_chars)])
+        parts.append(heading(change))
+        parts += filter(None, [body(store, change, max_chars)])
         max_chars -= sum(map(len, parts[-2:]))
     return "\n".join(parts)
+
+
+def heading(change: Change) -> str:
+    return f"=== {change.kind} {visible(shown(change.path))}{_about(change)}"
 
 
 def _about(change: Change) -> str:
@@ -111,13 +126,17 @@ def _about(change: Change) -> str:
     return "" if {*kinds} == {"file"} else f" ({' to '.join(dict.fromkeys(kinds))})"
 
 
-def _body(store: Store, change: Change, max_chars: int) -> str:
+def body(store: Store, change: Change, max_chars: int) -> str:
     digests = [one.digest if one else b"" for one in (change.old, change.new)]
     if digests[0] == digests[1]:
         return ""
     old, new = (store.content(digest) if digest else b"" for digest in digests)
     if old is None or new is None:
         return "… its content was not kept"
+    return compared(old, new, max_chars)
+
+
+def compared(old: bytes, new: bytes, max_chars: int) -> str:
     if binary_kind(old) or binary_kind(new):
         return f"… binary: {len(old):,} bytes before, {len(new):,} after"
     return os.fsencode(unified(old, new, max_chars)).decode(errors="replace")

@@ -6,6 +6,7 @@ from collections.abc import Collection
 
 from ..records.lines import DAY_SECONDS
 from .store import AWAITED, Store
+from .turn_records import TURN_OF_STEP
 
 PRUNED_SHARE = 0.85  # of the limit, that making room goes down to
 MAX_SOURCE_BYTES = 256 << 10
@@ -13,6 +14,7 @@ SNIFFED_BYTES = 8000
 _DATA_SUFFIXES = frozenset(b".csv .tsv .jsonl .ndjson .log .dat .dump .out .geojson .map".split())
 _IN_CHANGES = "SELECT old_digest FROM changes UNION SELECT new_digest FROM changes"
 _IN_TREE = "SELECT digest FROM tree"
+_HAS_NO_STEP = f"NOT EXISTS (SELECT 1 FROM steps WHERE {TURN_OF_STEP} = +turn_id)"  # `+` lets it use the index
 _STILL_OPEN = "SELECT number FROM steps WHERE json_extract(facts, '$.ended_at') IS NULL"
 
 
@@ -24,16 +26,27 @@ def is_data(path: bytes, content: bytes) -> bool:
 
 
 def prune(store: Store, keep_days: float, max_bytes: int, spared: Collection[int]) -> None:
-    """Removes what has expired. If that is not enough, the oldest steps go until there is room to spare."""
+    """Removes what has expired. If that is not enough, the oldest steps and turns go until there is room to spare.
+
+    A turn stays for as long as one of its steps does.
+    """
     unspared = f"number NOT IN ({', '.join(map(str, spared))})"
-    _remove_steps(store, f"{unspared} AND started_at < ?", time.time() - keep_days * DAY_SECONDS)
+    expired_at = time.time() - keep_days * DAY_SECONDS
+    _remove_steps(store, f"{unspared} AND started_at < ?", expired_at)
+    store.db.execute(f"DELETE FROM turns WHERE {_HAS_NO_STEP} AND coalesce(ended_at, started_at) < ?", (expired_at,))
+    _remove_unneeded(store)
     if store.used_bytes <= max_bytes:
         return
+    spare_turns = f"{_HAS_NO_STEP} AND ended_at NOT NULL"
+    starts = f"SELECT started_at FROM steps WHERE {unspared} UNION ALL SELECT started_at FROM turns WHERE {spare_turns}"
     while store.used_bytes > max_bytes * PRUNED_SHARE:
-        numbers = store.db.execute(f"SELECT number FROM steps WHERE {unspared} ORDER BY number").fetchall()
-        if not numbers:
+        times = store.db.execute(f"{starts} ORDER BY 1").fetchall()
+        if not times:
             break
-        _remove_steps(store, f"{unspared} AND number <= ?", *numbers[len(numbers) // 8])
+        (until,) = times[len(times) // 8]
+        _remove_steps(store, f"{unspared} AND started_at <= ?", until)
+        store.db.execute(f"DELETE FROM turns WHERE {spare_turns} AND started_at <= ?", (until,))
+        _remove_unneeded(store)
 
 
 def tree_bytes(store: Store) -> int:
@@ -68,8 +81,9 @@ def _remove_steps(store: Store, condition: str, *values: object) -> None:
     store.db.execute(f"DELETE FROM changes WHERE owners IN ({shared}) AND step IN ({_STILL_OPEN})", values)
     store.db.execute(f"DELETE FROM changes WHERE step IN ({numbers})", values)
     store.db.execute(f"DELETE FROM secured WHERE step IN ({numbers})", values)
+    turns = f"SELECT {TURN_OF_STEP} FROM steps WHERE {condition}"
+    store.db.execute(f"UPDATE turns SET has_lost_steps = 1 WHERE turn_id IN ({turns})", values)
     store.db.execute(f"DELETE FROM steps WHERE {condition}", values)
-    _remove_unneeded(store)
 
 
 def _remove_unneeded(store: Store) -> None:

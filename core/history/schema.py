@@ -32,6 +32,11 @@ CREATE TABLE departed (inode UNIQUE, digest);
 CREATE TABLE git_changes (step INTEGER PRIMARY KEY, change, undone_by);
 CREATE TRIGGER git_changes_go_with_steps AFTER DELETE ON steps BEGIN
     DELETE FROM git_changes WHERE step = old.number; END;
+CREATE TABLE turns (
+    number INTEGER PRIMARY KEY, turn_id UNIQUE, agent, started_at, ended_at, ending, has_lost_steps DEFAULT 0,
+    prompt, reply);
+CREATE INDEX turns_of_agents ON turns (agent);
+CREATE INDEX steps_of_turns ON steps (json_extract(facts, '$.turn_id'));
 """
 _MIGRATIONS = (_TO_VERSION_1, _TO_VERSION_2)
 

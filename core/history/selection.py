@@ -31,6 +31,7 @@ class Choice:
 
     only: frozenset[bytes] = frozenset()  # empty for all. A file that is named here is taken back even if in doubt.
     during: frozenset[bytes] = frozenset()  # the doubtful paths to take back too
+    turn_id: str | None = None  # if the steps are one turn's, which is then their name in messages
 
 
 class Doubtful(NamedTuple):
@@ -156,9 +157,10 @@ class Selection:
         if self._choice.only:
             known = changed | {folder for path in changed for folder in folders_above(path)}
             for path in sorted(self._choice.only - known - EVERYTHING):
-                oldest = self._steps[min(self._steps)].call_id
-                steps = oldest if len(self._steps) == 1 else f"The steps from {oldest} on"
-                raise Refusal(f"{steps} did not change {shown(path)}. `shellgate show {oldest}` lists its changes.")
+                turn_id = self._choice.turn_id
+                name = turn_id or self._steps[min(self._steps)].call_id
+                steps = name if turn_id or len(self._steps) == 1 else f"The steps from {name} on"
+                raise Refusal(f"{steps} did not change {shown(path)}. `shellgate show {name}` lists its changes.")
 
     def _widened(self, paths: frozenset[bytes], changed: set[bytes]) -> frozenset[bytes]:
         """With what would be wrong to leave."""

@@ -48,8 +48,10 @@ class Facts:
     outlasted_call: bool = False
     not_covered: str = ""  # why its list of changes may lack some
     agent: str = ""
+    turn_id: str | None = None
     head_move: list[str] | None = None  # from and to
     named_paths: list[str] | None = None  # by its command, as the store has paths; None if they are not known
+    beyond_undo: list[str] | None = None  # what it does that no undo takes back, such as a push
 
     @property
     def has_failed(self) -> bool:
@@ -145,7 +147,7 @@ class Store:
         is_packed = len(content) - shared <= PACKED_BYTES
         data = zlib.compress(content[shared:], 1) if is_packed else content[shared:]
         if self.db.execute("INSERT OR IGNORE INTO contents VALUES (?, ?, ?)", (digest, is_packed, data)).rowcount:
-            self._count(len(data))
+            self.count_written(len(data))
             if is_data or len(content) >= MIN_BASE_BYTES:
                 about = (digest, len(content), base if shared else None, is_data)
                 self.db.execute("REPLACE INTO large_contents VALUES (?, ?, ?, ?)", about)
@@ -252,7 +254,7 @@ class Store:
             )
         else:
             self.db.execute("DELETE FROM tree WHERE folder = ? AND name = ?", key)
-        self._count(len(path))
+        self.count_written(len(path))
 
     # The steps.
 
@@ -281,6 +283,7 @@ class Store:
     def rename_agent(self, name: str, new: str) -> None:
         query = "UPDATE steps SET facts = json_set(facts, '$.agent', ?) WHERE json_extract(facts, '$.agent') = ?"
         self.db.execute(query, (new, name))
+        self.db.execute("UPDATE turns SET agent = ? WHERE agent = ?", (new, name))
 
     def remove_step(self, number: int) -> None:
         self.db.execute("DELETE FROM changes WHERE step = ?", (number,))
@@ -310,7 +313,7 @@ class Store:
                 "INSERT INTO changes VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, NULL, ?, ?, ?)",
                 (step, path, *both, ",".join(map(str, owners)), old_inode, new_inode, is_born),
             )
-        self._count(len(path))
+        self.count_written(len(path))
 
     def rows(self, condition: str, *values: object) -> Iterator[Row]:
         for row in self.db.execute(f"SELECT * FROM changes WHERE {condition}", values):
@@ -338,7 +341,7 @@ class Store:
         self._db_bytes = (pages - free) * self._page_bytes
         self._uncommitted = 0
 
-    def _count(self, size: int) -> None:
+    def count_written(self, size: int) -> None:
         self._uncommitted += size + 100
         self._db_bytes += size + 100
 

@@ -113,6 +113,16 @@ class Timeline:
             self._store_ended()
         return await asyncio.wrap_future(self.keeper.submit(job))
 
+    def record(self, job: Callable[[Store], None]) -> None:
+        """Queues a write that belongs to no step. It makes no store while the history is off."""
+
+        def write(store: Store) -> None:
+            job(store)
+            self._keep_to_limit(store)
+
+        if self.is_enabled or self._places.history.exists():
+            self.keeper.submit(write)
+
     def ask_from_thread(self, job: Callable[[Store], Outcome]) -> Outcome | None:
         """None unless the workspace is covered, and the keeper has time."""
         with suppress(TimeoutError, Refusal):
@@ -140,6 +150,8 @@ class Timeline:
             doomed = doomed or earlier.doomed
             if facts.named_paths is None:
                 facts.named_paths = earlier.facts.named_paths
+            facts.beyond_undo = facts.beyond_undo or earlier.facts.beyond_undo
+            facts.turn_id = earlier.facts.turn_id or facts.turn_id
             self.discard(earlier)
         await self._retry_if_due()
         if self._coverage.have_mounts_changed:
@@ -332,13 +344,16 @@ class Timeline:
                 self._safekeeping.record(store, to_summarise, may_run_on=to_summarise.facts.status == INTERRUPTED)
             if to_summarise and to_summarise.is_stale:
                 self._summarise(store, to_summarise)
-            if store.used_bytes > self.keeper.max_bytes:
-                self.keeper.make_room(store, self.keeper.max_bytes)
+            self._keep_to_limit(store)
 
         if self._storing:
             self._storing.cancel()
         ended, self._ended, self._storing = self._ended, [], None
         return self.keeper.submit(store_them)
+
+    def _keep_to_limit(self, store: Store) -> None:
+        if store.used_bytes > self.keeper.max_bytes:
+            self.keeper.make_room(store, self.keeper.max_bytes)
 
     def _summarise(self, store: Store, step: Step) -> None:
         step.summary, step.is_stale = listing.summary(store, step.facts), False

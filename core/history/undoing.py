@@ -74,7 +74,7 @@ class Planner:
         undoing.conflicts = undoing.conflicts or [*self._writers(undoing)]
         undoing.lacking = [*selection.lacking.values()]
         if undoing.lacking and undoing.changes:
-            undoing.lacking.append(_how_to_take_the_rest(steps))
+            undoing.lacking.append(_how_to_take_the_rest(steps, self._choice.turn_id))
         undoing.conflicts += undoing.lacking
         undoing.left = [*self._left.values(), *self._other_names(undoing), *_beyond_files(steps)]
         return undoing
@@ -257,9 +257,10 @@ class Planner:
                 yield f"{shown(paths[0])} is a hard link. Its other names keep what they hold now."
 
 
-def _how_to_take_the_rest(steps: list[Facts]) -> str:
+def _how_to_take_the_rest(steps: list[Facts], turn_id: str | None) -> str:
     since = "--since " if len(steps) > 1 else ""
-    return f"An undo is whole or nothing. `shellgate undo {since}{steps[-1].call_id} PATH...` takes back the rest."
+    what = turn_id or f"{since}{steps[-1].call_id}"
+    return f"An undo is whole or nothing. `shellgate undo {what} PATH...` takes back the rest."
 
 
 def _beyond_files(steps: list[Facts]) -> list[str]:

@@ -8,13 +8,12 @@ from contextlib import nullcontext, suppress
 from itertools import islice
 
 from ..calls.steps import Steps
-from ..control.items import ChangeView, EditView, StepView
-from ..control.replies import StepDetail, UndoReport
+from ..control.items import EditView, StepView
+from ..control.replies import StepDetail, StepList, UndoReport
 from ..control.requests import GetStep, GetSteps, Undo, UndoSteps
 from ..errors import Refusal
 from ..history import git_changes, git_restoring, listing, undo_records, undo_scope
 from ..history.attribution import Step
-from ..history.listing import Summary
 from ..history.store import Facts, Row, Store
 from ..history.timeline import Timeline
 from ..history.undo_scope import UNDO
@@ -22,7 +21,8 @@ from ..history.undoing import Undoing
 from ..processes.identity import Client
 from ..records.audit import Audit
 from ..records.masking import Masking
-from ..wording.text import count, iso_time, shorten, visible
+from ..wording.text import count, shorten, visible
+from .history_views import heading_of, step_view
 from .undo_plans import MAX_DIFF_CHARS, MAX_SHOWN_CHANGES, UndoPlan, UndoPlanner, edit_view, stored_path
 
 MAX_EDITS = 500
@@ -47,14 +47,23 @@ class HistoryRequests:
         self._undoing = asyncio.Lock()
 
     async def steps(self, request: GetSteps) -> list[StepView]:
-        """The newest steps that match, the oldest of them first."""
+        return (await self.step_list(request)).steps
 
-        def find(store: Store) -> list[StepView]:
-            newest = islice(self._matching(store, request), request.most)
-            views = [_view(store, facts, listing.summary(store, facts), self._masking) for facts in newest]
-            return views[::-1]
+    async def step_list(self, request: GetSteps) -> StepList:
+        """The newest steps that match, the oldest of them first, and the turns that they belong to."""
+        state = self._timeline.state
 
-        return await self._timeline.ask(find) if self._timeline.has_store else []
+        def find(store: Store) -> StepList:
+            found = list(islice(self._matching(store, request), request.most))[::-1]
+            turn_ids = dict.fromkeys(facts.turn_id for facts in found if facts.turn_id)
+            turns = {turn_id: heading_of(store, turn_id, self._masking) for turn_id in turn_ids}
+            for facts in found:
+                if facts.turn_id and not turns[facts.turn_id]:
+                    facts.turn_id = None
+            steps = [step_view(store, facts, self._masking) for facts in found]
+            return StepList(steps=steps, turns=list(filter(None, turns.values())), state=state)
+
+        return await self._timeline.ask(find) if self._timeline.has_store else StepList(steps=[], state=state)
 
     async def step(self, request: GetStep) -> StepDetail:
         hide = self._masking.content if request.masked else self._masking.hide_known
@@ -64,7 +73,7 @@ class HistoryRequests:
             condition = "step >= ?" if request.since else "step = ?"
             rows = store.rows(f"{condition} ORDER BY id", facts.number)
             diff = listing.diff(store, listing.net(rows), MAX_DIFF_CHARS)
-            view = _view(store, facts, listing.summary(store, facts, MAX_SHOWN_CHANGES), self._masking)
+            view = step_view(store, facts, self._masking, MAX_SHOWN_CHANGES)
             return StepDetail(step=view, output=hide(store.output(facts.number)), diff=hide(diff))
 
         return await self._timeline.ask(read)
@@ -87,7 +96,9 @@ class HistoryRequests:
             _, report = await timeline.ask(lambda store: self._plan(store, request))
             if request.dry_run or not _may_go_on(request, report):
                 return report
-            if not (request.call_id or request.call_ids or request.path):  # a newer step may come meanwhile
+            if not (
+                request.call_id or request.call_ids or request.turn_id or request.path
+            ):  # a newer step may come meanwhile
                 request = request.model_copy(update={"call_id": report.call_id})
             facts = Facts(
                 self._new_id(), "you", UNDO, _subject(request, report), self._workspace, decided_by=request.by
@@ -174,6 +185,8 @@ class HistoryRequests:
         what = report.call_id
         if report.step_count > 1:
             what = f"{count(report.step_count, 'step')} from {report.call_id} on"
+        if report.turn_id:
+            what = f"the work of {report.agent} for one prompt ({what})"
 
         def note(client: Client) -> str:
             put_back = _listed([client.from_start_folder(path) for path in named], total)
@@ -196,6 +209,8 @@ class HistoryRequests:
             "decidedBy": by,
             "undoId": report.undo_id,
         }
+        if report.turn_id:
+            about["turnId"] = report.turn_id
         with suppress(OSError):
             self._audit.write("undone", about, or_later=True)
 
@@ -214,6 +229,8 @@ def _subject(request: UndoSteps, report: UndoReport) -> str:
     """The command of the undo's own step."""
     if request.since:
         return " ".join(["undo --since", report.call_id, *(f"--agent {name}" for name in request.agents)])
+    if report.turn_id:
+        return f"undo {report.turn_id}"
     later = report.step_count - 1
     return f"undo {report.call_id} and {count(later, 'later step')}" if later else f"undo {report.call_id}"
 
@@ -232,27 +249,3 @@ def _edits_in(store: Store) -> Iterator[tuple[Facts, Row]]:
 def _file_of(store: Store, edit: Facts) -> Row | None:
     rows = store.rows("step = ? AND undone_by IS NULL", edit.number)
     return next((row for row in rows if row.change.new and row.change.new.is_file), None)
-
-
-def _view(store: Store, facts: Facts, summary: Summary, masking: Masking) -> StepView:
-    """Masked again, since a value may have become known after the step was stored."""
-    return StepView(
-        call_id=facts.call_id,
-        client=facts.client,
-        agent=facts.agent or facts.client,
-        tool_name=facts.tool_name,
-        command=masking.text(listing.shown(os.fsencode(facts.command))),
-        cwd=facts.cwd and listing.shown(os.fsencode(facts.cwd)),
-        status=facts.status,
-        exit_code=facts.exit_code,
-        started_at=iso_time(facts.started_at),
-        ended_at=None if facts.ended_at is None else iso_time(facts.ended_at),
-        duration_ms=None if facts.ended_at is None else round((facts.ended_at - facts.started_at) * 1000),
-        decided_by=facts.decided_by and masking.text(facts.decided_by),
-        changes=[ChangeView(**change._asdict()) for change in summary.changes],
-        change_count=summary.total,
-        not_covered=facts.not_covered or None,
-        head=dict(zip(("from", "to"), facts.head_move, strict=True)) if facts.head_move else None,
-        changed_git=bool(facts.head_move or git_changes.marks_of(store, facts.number)),
-        undone_by=undo_scope.undone_by(store, facts),
-    )

@@ -8,7 +8,7 @@ from ..control.items import ChangeView, EditView, UndoGit, UndoPath
 from ..control.replies import UndoReport
 from ..control.requests import UndoSteps
 from ..errors import Refusal
-from ..history import git_planning, listing, recovery, undo_scope
+from ..history import git_planning, listing, recovery, turn_records, undo_scope
 from ..history.git_changes import GitChange
 from ..history.git_planning import GitUndoing
 from ..history.moves import folders_above, is_within
@@ -64,6 +64,7 @@ class UndoPlanner:
         self._max_file_bytes = max_file_bytes
         self._request = request
         self._masking = masking
+        self._turn_id = None if request.since else request.turn_id  # if the steps are one turn's
 
     def plan(self, own_step: int | None = None) -> UndoPlan:
         """`own_step` is the number of the undo's step, once that has begun."""
@@ -72,6 +73,8 @@ class UndoPlanner:
         if request.call_ids:
             steps = [undo_scope.find(self._store, call_id) for call_id in set(request.call_ids)]
             steps.sort(key=lambda facts: facts.number, reverse=True)
+        elif request.turn_id:
+            steps = self._steps_of_turn(request.turn_id, own_step)
         elif request.path is not None and not (request.call_id and self._store.step(request.call_id)):
             return self._plan_file(request.path)
         elif not request.call_id:
@@ -79,7 +82,7 @@ class UndoPlanner:
         else:
             steps = [undo_scope.find(self._store, request.call_id)]
             if request.since:
-                steps = list(self._store.steps("number >= ? AND number IS NOT ?", steps[0].number, own_step))
+                steps = self._steps_since(steps[0], own_step)
         if request.agents:
             steps = undo_scope.of_agents(steps, request.agents)
         return self._plan(steps, only)
@@ -101,6 +104,7 @@ class UndoPlanner:
         return UndoReport(
             call_id=oldest.call_id,
             call_ids=[facts.call_id for facts in reversed(files.steps)],
+            turn_id=self._turn_id,
             step_count=len(files.steps),
             command=self._masking.text(listing.shown(os.fsencode(oldest.command))),
             agent=plan.agent,
@@ -111,11 +115,31 @@ class UndoPlanner:
             doubtful_count=sum(not one.is_included for one in plan.doubtful),
             git=git if plan.git.change else None,
             conflicts=_bounded(files.conflicts),
-            left=_bounded(files.left) + plan.git.left,
+            left=_bounded(files.left) + plan.git.left + self._lost_steps(),
             diff=diff,
             plan_digest=hashlib.sha256(repr((files.changes, plan.git_change)).encode()).hexdigest(),
             edit=edit_view(self._workspace, oldest, Change(file.path, file.new, file.old)) if file else None,
         )
+
+    def _steps_of_turn(self, turn_id: str, own_step: int | None) -> list[Facts]:
+        turn = turn_records.find(self._store, turn_id)
+        if self._request.since:
+            first = turn_records.first_step_since(self._store, turn)
+            steps = self._steps_since(first, own_step) if first else []
+        else:
+            steps = turn_records.steps_of(self._store, turn_id)
+        if not steps:
+            raise Refusal(f"{turn_id} has no step, so there is nothing to undo.")
+        return steps
+
+    def _steps_since(self, first: Facts, own_step: int | None) -> list[Facts]:
+        return list(self._store.steps("number >= ? AND number IS NOT ?", first.number, own_step))
+
+    def _lost_steps(self) -> list[str]:
+        turn_id = self._request.turn_id
+        if turn_id and turn_records.find(self._store, turn_id).has_lost_steps:
+            return [f"The first steps of {turn_id} are no longer kept, so what they changed stays."]
+        return []
 
     def _plan_file(self, given: str) -> UndoPlan:
         request = self._request
@@ -158,7 +182,7 @@ class UndoPlanner:
         request = self._request
         offered = undo_scope.reversed_changes(self._store, steps)
         during = EVERYTHING if request.during else _named(offered, request.during_paths)
-        files = self._plan_files(steps, Choice(only, during))
+        files = self._plan_files(steps, Choice(only, during, self._turn_id))
         doubtful = files.doubtful
         changed = {change.path for change in files.changes}
         offered = [change for change in offered if not only or is_within(change.path, only) or change.path in changed]
@@ -168,9 +192,9 @@ class UndoPlanner:
         if request.kept_paths:
             left_out |= _with_dependents(_named(offered, request.kept_paths), offered, moves)
             left_out |= {folder for path in left_out for folder in folders_above(path)}  # each would choose all in it
-            rows = Selection(self._store, self._workspace, steps, Choice(only, during)).rows
+            rows = Selection(self._store, self._workspace, steps, Choice(only, during, self._turn_id)).rows
             chosen = frozenset(row.change.path for row in rows) - left_out
-            files = self._plan_files(steps, Choice(chosen, during)) if chosen else Undoing(steps)
+            files = self._plan_files(steps, Choice(chosen, during, self._turn_id)) if chosen else Undoing(steps)
 
         git = git_planning.plan(self._store, self._workspace, steps, takes_doubtful=request.during)
         is_part = bool(only) and b"" not in only

@@ -8,6 +8,7 @@ from argparse import Namespace
 
 from ...core.control.replies import EditList, UndoReport
 from ...core.control.requests import GetEdits, UndoSteps
+from ...core.control.turns import is_turn_id
 from ...core.errors import Refusal
 from ...core.places import Places
 from ...core.wording.text import count, shorten, visible
@@ -51,9 +52,12 @@ def _request(arguments: Namespace) -> UndoSteps:
         wanted, paths = None, [wanted, *paths]
     if "" in (arguments.edit, arguments.since, *paths):  # as from a variable that is not set
         arguments.usage_error("an id or a path is empty")
+    named = arguments.since or wanted
+    turn_id = named if named and is_turn_id(named) else None
     return UndoSteps(
-        call_id=arguments.since or wanted,
-        path=resolved(wanted) if wanted else None,
+        turn_id=turn_id,
+        call_id=None if turn_id else named,
+        path=resolved(wanted) if wanted and not turn_id else None,
         paths=[resolved(path) for path in paths],
         since=bool(arguments.since),
         agents=arguments.agent,
@@ -118,6 +122,8 @@ def _doubts(report: UndoReport) -> list[str]:
 
 
 def _subject(report: UndoReport) -> str:
+    if report.turn_id:
+        return f"{report.turn_id} ({count(report.step_count, 'step')} of {visible(report.agent)})"
     if report.step_count > 1:
         return f"{count(report.step_count, 'step')} from {report.call_id} on"
     return f"{report.call_id} ({shorten(visible(report.command), SHOWN_COMMAND_CHARS)})"
@@ -141,7 +147,7 @@ def _lines(request: UndoSteps, report: UndoReport) -> list[str]:
     if report.other_agents:
         lines.append(f"{_others(report)} {_how_to_answer(report)}")
     if doubts := _doubts(report):
-        how = "--during" if request.since else f"`shellgate undo {report.call_id} --during`"
+        how = "--during" if request.since else f"`shellgate undo {report.turn_id or report.call_id} --during`"
         lines += [*doubts, f"So they stay. {how} takes them back too."]
     lines += map(visible, report.left)
     return [*lines, report.diff] if report.diff else lines

@@ -59,6 +59,12 @@ def show(arguments: Namespace) -> None:
     print(visible(text.replace("\r\n", "\n"), keep="\n\t"))
 
 
+def short_line(step: StepView) -> str:
+    """For a list of one agent's steps."""
+    command = shorten(visible(step.command), LISTED_COMMAND_CHARS)
+    return f"{step.call_id}  {_ending(step)}  {command}{_changed(step)}"
+
+
 def change_line(change: ChangeView) -> str:
     remarks = ["changed during it"] * change.during + ["cannot be undone"] * (not change.undoable)
     return f"  {change.kind:9}{visible(change.path)}" + (f"  ({', '.join(remarks)})" if remarks else "")
