@@ -96,9 +96,8 @@ class HistoryRequests:
             _, report = await timeline.ask(lambda store: self._plan(store, request))
             if request.dry_run or not _may_go_on(request, report):
                 return report
-            if not (
-                request.call_id or request.call_ids or request.turn_id or request.path
-            ):  # a newer step may come meanwhile
+            is_named = request.call_id or request.call_ids or request.turn_id or request.path
+            if not is_named:  # a newer step may come meanwhile
                 request = request.model_copy(update={"call_id": report.call_id})
             facts = Facts(
                 self._new_id(), "you", UNDO, _subject(request, report), self._workspace, decided_by=request.by
