@@ -4,6 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from ..wording.text import count
 from .items import ChangeView
 from .message import Message
 
@@ -14,14 +15,14 @@ class SeenMark(Message):
     """How far a review went. A step is within it only by both its number and its time, as either can start anew."""
 
     number: int = 0
-    started_at: float = 0
+    at: float = 0
     running: dict[str, str] = {}  # by call id, a digest of what the step had done so far
 
 
 class ReviewedFile(ChangeView):
     added: int = 0  # lines
     removed: int = 0
-    remark: str = ""  # such as a change of mode
+    heading: str = ""  # as a step's diff has it, with a change of mode or of kind
     steps: list[str] = []  # the call ids that changed it, the oldest first
     diff: str = ""  # its hunks
 
@@ -108,8 +109,21 @@ class Review(Message):
     mark: SeenMark = SeenMark()
 
     @property
-    def is_empty(self) -> bool:
-        return not (self.changes or self.failed or self.cannot_undo or self.comments)
+    def has_work(self) -> bool:
+        return bool(self.changes or self.failed or self.cannot_undo)
+
+    @property
+    def summary(self) -> str:
+        parts = []
+        if self.change_count:
+            parts.append(f"{count(self.change_count, 'file')} changed")
+        if self.failed_count:
+            parts.append(f"{self.failed_count:,} failed")
+        if self.cannot_undo_count:
+            parts.append(f"{self.cannot_undo_count:,} cannot be undone")
+        if self.comments:
+            parts.append(f"{count(len(self.comments), 'comment')} to send")
+        return ", ".join(parts) or "nothing new"
 
 
 class Unreviewed(Message):
@@ -125,6 +139,8 @@ class MarkedSeen(Message):
 
 
 class Comments(Message):
+    """Those that are kept now, or those that were sent."""
+
     type: Literal["comments"] = "comments"
     comments: list[Comment]
 
