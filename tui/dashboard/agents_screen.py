@@ -2,49 +2,29 @@
 
 import os
 from collections.abc import Callable, Sequence
-from datetime import datetime
-from typing import NamedTuple
 
 from textual import events
 from textual.app import ComposeResult
 from textual.content import Content
 
-from ...core.control.items import AgentView, HeldCall
+from ...core.control.items import AgentView
 from ...core.control.replies import Done
 from ...core.control.requests import MAX_COMMENT_CHARS, Decide, Pause, Rename, Request, Tell
-from ...core.wording.text import count
-from . import keymap
+from ...core.wording.text import count, duration
+from . import agent_lines, keymap
 from .cards import command_lines
 from .dialogs import Prompt
-from .formats import MUTED, duration, hints, plain, spread
+from .formats import MUTED, hints, one_line, plain, plain_lines, seconds_of, spread
 from .full_screen import FullScreen, MainList
-from .link import Link
+from .hub import Located
 from .part import Part
 from .typing_guard import Deed
 from .widgets import Document
 
-_STATES = {
-    "needs-approval": ("!", "needs approval", "bold $text-warning"),
-    "needs-input": ("?", "waits for input", "bold $text-warning"),
-    "paused": ("‖", "paused", "bold $text-accent"),
-    "working": ("●", "working", "$text-primary"),
-    "idle": ("○", "idle", MUTED),
-}
-
-
-class Located(NamedTuple):
-    link: Link
-    agent: AgentView
-
-    @property
-    def identity(self) -> tuple[str, str]:
-        """It stays through a change of name."""
-        return self.agent.workspace, self.agent.since
-
 
 class _Agents(MainList[Located]):
     item_height = 2
-    empty = (" No agent is there. One shows here from its first call on.",)
+    empty = (" No agent is there. One shows here from its first prompt or call on.",)
 
     def __init__(self, now: Callable[[], float], on_pick: Callable[[], None]) -> None:
         super().__init__(on_pick)
@@ -52,46 +32,54 @@ class _Agents(MainList[Located]):
 
     def draw(self, item: Located, width: int) -> Sequence[Content]:
         agent = item.agent
-        glyph, state, style = _STATES[agent.state]
+        look = agent_lines.look_of(agent)
         place = os.path.basename(agent.workspace) + (f" ({agent.branch})" if agent.branch else "")
         client = "" if agent.client == agent.name else f" · {agent.client}"
-        head = Content.assemble((f"{glyph} ", style), plain(agent.name, "bold"), plain(f"  {place}{client}", MUTED))
-        ago = f"{duration(self._now() - datetime.fromisoformat(agent.last_at).timestamp())} ago"
-        colour = "$text-warning" if agent.needs_person else "$text-accent" if agent.held else ""
-        step = plain(f"  {agent.waiting_for or agent.last_step or ''}", colour)
-        remarks = plain(" · ".join(agent.remarks) or ago, MUTED)
-        return [spread(head, plain(state, style), width), spread(step, remarks, width)]
+        name = plain(agent.name, "bold") + plain(f"  {place}{client}", MUTED)
+        head = spread(Content.styled(f"{look.sign} ", look.style) + name, plain(look.word, look.style), width)
+        remarks = plain(" · ".join(agent.remarks) or self._time(agent), MUTED)
+        return [head, spread(Content("  ") + agent_lines.gist(agent), remarks, width)]
+
+    def _time(self, agent: AgentView) -> str:
+        if agent.state == "working" and agent.turn_started_at and not agent.ending:
+            return f"for {duration(self._now() - seconds_of(agent.turn_started_at))}"
+        return f"{duration(self._now() - seconds_of(agent.last_at))} ago"
 
 
 class AgentsScreen(FullScreen):
-    def __init__(self, part: Part, go: Callable[[Located], object]) -> None:
-        self._part, self._go, self.agents = part, go, _Agents(part.hub.now, self._show_held)
-        self.held = Document(hang=2, classes="details")
-        self._shown_held: list[HeldCall] = []
+    DEFAULT_CSS = """
+    AgentsScreen .details { height: auto; max-height: 45%; }
+    """
+
+    def __init__(self, part: Part, go: Callable[[Located], object], start: Located | None = None) -> None:
+        self._part = part
+        self._go = go
+        self._start = start
+        self.agents = _Agents(part.hub.now, self._show_details)
+        self.details = Document(hang=2, classes="details")
         super().__init__(keymap.AGENTS, self.agents)
 
     def compose(self) -> ComposeResult:
         yield self.agents
-        yield self.held
+        yield self.details
         yield self.footer
 
     def on_mount(self) -> None:
-        self.held.border_title = "Held until you resume it"
-        self.held.border_subtitle = hints(("pgup pgdn", "scroll"))
         self.update()
         self.set_interval(1, self.agents.refresh)
 
     def update(self) -> None:
-        """The selection stays with its agent, and one moves only when it starts or stops needing the person."""
-        found = (Located(link, agent) for link in self._part.hub.links for agent in link.agents.agents)
-        listed = sorted(found, key=lambda one: (not one.agent.needs_person, one.agent.since, one.agent.name))
-        kept = self.agents.selected
+        """The selection stays with its agent. One moves only when it starts or stops needing the person, or goes."""
+        listed = sorted(self._part.hub.agents, key=lambda one: (agent_lines.urgency(one.agent.state), one.agent.since))
+        kept = self.agents.selected or self._start
         self.agents.show(
             listed, next((n for n, one in enumerate(listed) if kept and one.identity == kept.identity), None)
         )
-        waiting = sum(one.agent.needs_person for one in listed)
-        self.agents.border_title = plain(count(len(listed), "agent") + f" · {waiting} waiting for you" * bool(waiting))
-        self._show_held()
+        title = count(len(listed), "agent")
+        if waiting := sum(one.agent.needs_person for one in listed):
+            title += f" · {waiting} waiting for you"
+        self.agents.border_title = plain(title)
+        self._show_details()
 
     def deed_of(self, event: events.Key) -> Deed | None:
         if not (chosen := self.agents.selected):
@@ -115,27 +103,28 @@ class AgentsScreen(FullScreen):
         self._part.confirm("No call of this agent is held. Press p to pause it.")
 
     def action_page_down(self) -> None:
-        (self.held if self.held.display else self.agents).action_page_down()
+        (self.details if self.details.max_scroll_y else self.agents).action_page_down()
 
     def action_page_up(self) -> None:
-        (self.held if self.held.display else self.agents).action_page_up()
+        (self.details if self.details.max_scroll_y else self.agents).action_page_up()
 
     def _say_none_is_there(self) -> None:
         self._part.confirm("No agent is there.")
 
     action_pause = action_tell = action_rename = _say_none_is_there  # with an agent, `deed_of` takes these keys
 
-    def _show_held(self) -> None:
-        """All of them, since `p` lets them all run."""
-        held = self.agents.selected.agent.held if self.agents.selected else []
-        self.held.display = bool(held)
-        if held == self._shown_held:
+    def _show_details(self) -> None:
+        chosen = self.agents.selected
+        self.details.display = bool(chosen)
+        if not chosen:
             return
-        self._shown_held = held
-        lines: list[Content] = []
-        for call in held:
-            lines += [*command_lines(call.command, []), *[plain(f"  in {call.cwd}", MUTED)] * bool(call.cwd)]
-        self.held.show(lines)
+        agent = chosen.agent
+        self.details.border_title = plain("Held until you resume it" if agent.held else agent.name)
+        self.details.border_subtitle = hints(("pgup pgdn", "scroll")) if agent.held else None
+        lines = _held_lines(agent) or _turn_lines(agent)
+        if lines != self.details.lines:
+            self.details.show(lines)
+            self.details.action_home()
 
     def _tell(self, chosen: Located) -> None:
         def tell(text: str) -> None:
@@ -162,3 +151,26 @@ class AgentsScreen(FullScreen):
 
     def _send(self, to: Located, request: Request, outcome: str) -> None:
         self._part.ask(request, Done, lambda _: self._part.confirm(f"{to.agent.name} {outcome}."), link=to.link)
+
+
+def _held_lines(agent: AgentView) -> list[Content]:
+    """All of them, since `p` lets them all run."""
+    lines: list[Content] = []
+    for call in agent.held:
+        lines += command_lines(call.command, [])
+        if call.cwd:
+            lines.append(plain(f"  in {call.cwd}", MUTED))
+    return lines
+
+
+def _turn_lines(agent: AgentView) -> list[Content]:
+    """What it was asked, its last step, and what it waits for or has answered."""
+    lines = [agent_lines.prompt_line(agent.prompt, "bold")] if agent.prompt else []
+    if agent.last_step and agent.last_step != agent.waiting_for:
+        lines.append(Content.styled("Last step: ", MUTED) + one_line(agent.last_step))
+    if agent.waiting_for:
+        where = "Answer it in its own window:" if agent.asks_in_client else "It waits here; enter goes there:"
+        lines += [Content.styled(where, MUTED), *plain_lines(agent.waiting_for, "$text-warning")]
+    elif agent.ending and agent.reply:
+        lines += plain_lines(agent.reply)
+    return lines or [Content.styled("It has done nothing yet.", MUTED)]

@@ -33,7 +33,7 @@ class Dashboard(ShellApp):
     def __init__(self, hub: Hub, *, tells_of_absence: bool = True) -> None:
         super().__init__(hub)
         self.board = Board(hub)
-        self.board.away.is_on = tells_of_absence
+        self.board.agents_bar.tells_of_absence = tells_of_absence
         self._alerts = Alerts(hub, self._write_to_terminal)
         self._theme_setting = self.theme
         self.guard = TypingGuard(self._keep_view, self._say, self._show_coming)
@@ -56,6 +56,7 @@ class Dashboard(ShellApp):
         super().exit(*arguments, **options)
 
     def press(self, event: events.Key) -> bool:
+        self._alerts.note_presence()
         screen = self.screen
         if not isinstance(screen, Board | Dialog):
             return False

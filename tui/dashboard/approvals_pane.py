@@ -13,10 +13,10 @@ from textual.content import Content
 from ...core.control.items import CardView, GrantOffer, GrantView
 from ...core.control.replies import Done, GrantList
 from ...core.control.requests import MAX_COMMENT_CHARS, MAX_SECRET_CHARS, Decide, GetGrants, Revoke
-from ...core.wording.text import count, shorten
+from ...core.wording.text import count, duration, shorten
 from .cards import card_lines, command_lines
 from .dialogs import Choice, Picker, Prompt
-from .formats import MUTED, clock, coming, duration, folder, hints, plain
+from .formats import MUTED, clock, coming, empty_title, folder, hints, plain
 from .hub import Inbound
 from .part import Part
 from .widgets import Document
@@ -24,7 +24,6 @@ from .widgets import Document
 DEAF_SECONDS = 0.5
 URGENT_SECONDS = 15
 Scope = Literal["client", "workspace", "repository"]
-_NOTHING = [Content.styled("Nothing waits. Risky commands stop here.", MUTED)]
 _KINDS = {"exact": "This exact command", "words": "Commands that start like it", "branches": "Work branches"}
 _NO_OFFER = "No rule is offered for this call: it would allow too much, or could not cover it. Approve it once with a."
 
@@ -37,7 +36,7 @@ class ApprovalsPane(Document, Part):
     """
 
     def __init__(self) -> None:
-        super().__init__(_NOTHING, hang=2, id="approvals", classes="pane")
+        super().__init__(hang=2, id="approvals", classes="pane")
         self.inbox: dict[str, Inbound] = {}  # in the order of arrival
         self._in_view: str | None = None
         self._scrolled: dict[str, float] = {}  # by call id: how far its card was scrolled
@@ -61,13 +60,14 @@ class ApprovalsPane(Document, Part):
         if current := self.current:
             lines = card_lines(current.card, current.link.workspace, current.link is not self.hub.current)
             self.show([*lines, *_branches_lines(current.card)])
-        elif self.lines is not _NOTHING:
-            self.show(_NOTHING)
+        elif self.lines:
+            self.show(())
 
     def tick(self) -> None:
         self.set_class(bool(self.inbox), "-asking")
+        self.set_class(not self.inbox, "-empty")
         if not (current := self.current):
-            self.border_title, self.border_subtitle = Content("[2] Approvals"), None
+            self.border_title, self.border_subtitle = empty_title("[2] Approvals", "nothing waits"), None
             return
         left = datetime.fromisoformat(current.card.expires_at).timestamp() - self.hub.now()
         position = list(self.inbox).index(current.card.call_id) + 1

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 
 from textual import events
 from textual.content import Content
@@ -10,13 +9,9 @@ from textual.strip import Strip
 from textual.widget import Widget
 
 from ...core.control.build import this_build
-from ...core.control.replies import Away
-from ...core.control.requests import GetAway
-from ...core.errors import Refusal
 from ...core.wording.text import count
 from .formats import MUTED, coming, folder, hints, plain, spread
 from .keymap import Key
-from .link import Link
 from .painting import text_row
 from .part import Part
 
@@ -53,15 +48,15 @@ class TopBar(Part):
         if prompts := self.hub.password_prompts:
             link, _ = prompts[0]
             needs.append("password" if link is self.hub.current else f"password in {link.name}: press e")
-        elif asking := [one for link in self.hub.links for one in link.agents.agents if one.state == "needs-input"]:
-            needs.append(f"{asking[0].name} is at a prompt: press e")
+        elif asking := [one.agent for one in self.hub.agents if one.agent.state == "needs-input"]:
+            needs.append(f"{asking[0].name} needs input" if len(asking) == 1 else f"{len(asking)} need input")
         if status and self.hub.current.connected and status.is_older_than(self._build.hash, self._build.built_at):
             needs.append("older daemon: shellgate restart")
         return needs
 
     def _facts(self) -> list[str]:
         link, facts = self.hub.current, []
-        if agents := [agent for one in self.hub.links for agent in one.agents.agents]:
+        if agents := [one.agent for one in self.hub.agents if one.agent.state != "gone"]:
             paused = sum(agent.paused for agent in agents)
             facts.append(count(len(agents), "agent") + f", {paused} paused" * bool(paused))
         if link.connected:
@@ -97,47 +92,6 @@ class Banner(Part):
 
     def render(self) -> Content:
         return plain(f"× {self._text.strip()}")
-
-
-class AwayBar(Part):
-    """What has happened since a dashboard was last open, in all workspaces that run."""
-
-    DEFAULT_CSS = "AwayBar { display: none; height: auto; max-height: 2; padding: 0 1; background: $primary 15%; }"
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.is_on = True
-        self._asked: set[Link] = set()
-        self._news: dict[Link, Away] = {}
-
-    def load(self, link: Link) -> None:
-        """Once for each workspace that was there when the dashboard opened."""
-
-        async def wait() -> None:
-            with suppress(Refusal):  # a daemon of an earlier release does not know
-                if (away := await link.ask(GetAway(), Away)).steps or away.expired:
-                    self._news[link], self.display = away, True
-                    self.refresh(layout=True)
-
-        if self.is_on and link in self.hub.first_links and link not in self._asked:
-            self._asked.add(link)
-            self.run_worker(wait())
-
-    def back(self) -> bool:
-        was_shown, self.display, self._news = self.display, False, {}
-        return was_shown
-
-    def render(self) -> Content:
-        news = self._news.values()
-        steps, failures = sum(away.steps for away in news), sum(away.failures for away in news)
-        files, expired = sum(away.files for away in news), sum(away.expired for away in news)
-        facts = [count(steps, "step"), f"{failures} failed", f"{count(files, 'file')} changed"]
-        facts += [f"{count(expired, 'card')} expired"] * bool(expired)
-        is_elsewhere = any(link is not self.hub.current for link in self._news)
-        where = f", in {', '.join(sorted(link.name for link in self._news))}" * is_elsewhere
-        keys = [("T", "steps"), *[("w", "workspace")] * is_elsewhere, *[("L", "cards")] * bool(expired)]
-        told = plain(f"{', '.join(facts)}{where}.  ")
-        return Content.assemble(("While you were away: ", "bold"), told, hints(*keys, ("esc", "hide")))
 
 
 class KeyBar(Widget):

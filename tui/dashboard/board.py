@@ -15,12 +15,13 @@ from ...core.errors import Refusal
 from ...core.places import Places
 from ..asking import start_daemon
 from . import keymap
-from .agents_screen import AgentsScreen, Located
+from .agents_bar import AgentsBar
+from .agents_screen import AgentsScreen
 from .approvals_pane import ApprovalsPane
-from .bars import AwayBar, Banner, KeyBar, TopBar, no_shell, welcome
+from .bars import Banner, KeyBar, TopBar, no_shell, welcome
 from .cards_screen import CardsScreen
 from .formats import hints
-from .hub import Hub
+from .hub import Hub, Located
 from .interrupted_pane import InterruptedPane
 from .keymap import Key
 from .link import Link
@@ -41,9 +42,14 @@ class Board(Screen[None], inherit_bindings=False):
     Board #middle { height: 1fr; }
     Board #side { width: 30%; min-width: 30; max-width: 52; }
     Board #aside { height: 1fr; }
-    Board.-asking #log:focus { height: 30%; }
+    Board.-asking LogPane.pane:focus { height: 30%; }
     Board.-holding .pane:focus { border: round $foreground 22%; border-title-color: $text; }
-    Board.-zoomed #side, Board.-zoomed #log { display: none; }
+    Board.-bare #middle { layout: vertical; }
+    Board.-bare #side { width: 100%; max-width: 100%; height: 2; }
+    Board #shells.-empty, Board #approvals.-empty, Board #interrupted.-empty, Board #log.-empty {
+        height: 1; min-height: 1; border-left: none; border-right: none; border-bottom: none;
+    }
+    Board.-zoomed #side, Board.-zoomed #log, Board.-zoomed #agents-bar { display: none; }
     Board.-zoomed #approvals { display: none; }
     Board.-zoomed.-asking #approvals { display: block; }
     """
@@ -58,16 +64,16 @@ class Board(Screen[None], inherit_bindings=False):
         self.aside.can_focus = False
         self.interrupted, self.log_pane = InterruptedPane(self.aside, self.reconcile), LogPane()
         self.top, self.banner, self.keys = TopBar(), Banner(), KeyBar(self.run)
-        self.away = AwayBar()
+        self.agents_bar = AgentsBar(self._open_agent)
         self._panes: list[Part] = [self.shells, self.approvals, self.interrupted, self.log_pane]
         self._shown_link, self._has_had_shells = hub.current, False
-        for part in (*self._panes, self.stage, self.top, self.banner, self.away):
+        for part in (*self._panes, self.stage, self.top, self.banner, self.agents_bar):
             part.hub = hub
 
     def compose(self) -> ComposeResult:
         yield self.top
         yield self.banner
-        yield self.away
+        yield self.agents_bar
         with Horizontal(id="middle"):
             yield Vertical(self.shells, self.interrupted, id="side")
             yield Vertical(self.stage, self.aside, self.approvals)
@@ -87,7 +93,9 @@ class Board(Screen[None], inherit_bindings=False):
         if event is None or isinstance(event, Cards):
             self.approvals.update()
         if event is None and link.connected:
-            self.away.load(link)
+            self.agents_bar.load_news(link)
+        if isinstance(event, AgentsHere | None):
+            self.agents_bar.update()
         for screen in self.app.screen_stack:
             is_for_agents = isinstance(screen, AgentsScreen) and isinstance(event, AgentsHere | None)
             if isinstance(screen, AgentsScreen | CardsScreen) and (is_for_agents or isinstance(event, Cards | None)):
@@ -141,6 +149,8 @@ class Board(Screen[None], inherit_bindings=False):
         self._go_to_pane(self.shells)
         self.shells.pin(agent.shell_id)
         self.approvals.bring_up_card_of(agent.name)
+        if agent.state == "needs-input" and agent.asks_in_client:
+            self.shells.confirm(f"{agent.name} asks in its own window. Answer it there.")
 
     def run(self, key: Key) -> None:
         if not self.has(key.needs):
@@ -186,6 +196,7 @@ class Board(Screen[None], inherit_bindings=False):
         """Brings what depends on several panes up to date."""
         self.set_class(bool(self.approvals.inbox), "-asking")
         self.set_class(bool(self.stage.held), "-holding")
+        self.set_class(not (self.shells.items or self.interrupted.items), "-bare")
         self._update_aside()
         if self.approvals.is_locked != bool(self.stage.held):
             self.approvals.is_locked = bool(self.stage.held)
@@ -195,6 +206,9 @@ class Board(Screen[None], inherit_bindings=False):
             self._ticker.resume()
         else:
             self._ticker.pause()  # no clock is on the screen
+
+    def on_resize(self) -> None:
+        self.agents_bar.update()
 
     def on_descendant_focus(self) -> None:
         if self.pane is not self.approvals and self.pane is not self.shells:
@@ -216,7 +230,7 @@ class Board(Screen[None], inherit_bindings=False):
             pass
         elif self.has_class("-zoomed") or self.pane is not self.shells:
             self._go_to_pane(self.shells)
-        elif self.away.back():
+        elif self.agents_bar.back():
             pass
         elif self.stage.as_grid:
             self.action_grid()
@@ -267,11 +281,11 @@ class Board(Screen[None], inherit_bindings=False):
         self.app.push_screen(AgentsScreen(self.shells, self.go_to))
 
     def action_cards(self) -> None:
-        self.away.back()
+        self.agents_bar.back()
         self.app.push_screen(CardsScreen(self.shells))
 
     def action_timeline(self) -> None:
-        self.away.back()
+        self.agents_bar.back()
         self.app.push_screen(Timeline(self.shells))
 
     def action_undo(self) -> None:
@@ -287,6 +301,10 @@ class Board(Screen[None], inherit_bindings=False):
                 self.hub.on_refusal(str(refusal))
 
         self.run_worker(start())
+
+    def _open_agent(self, chosen: Located | None) -> None:
+        if not self.stage.held:
+            self.app.push_screen(AgentsScreen(self.shells, self.go_to, chosen))
 
     def _go_to_pane(self, pane: Part, *, is_zoomed: bool = False) -> None:
         """A list that is hidden with the focus would pass it to its neighbour, which ends the zoom."""

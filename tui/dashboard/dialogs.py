@@ -208,8 +208,11 @@ class Prompt(Dialog):
         *,
         limit: int = 200,
         is_secret: bool = False,
+        text: str = "",
     ) -> None:
-        self._input, self._accept = Input(max_length=limit, select_on_focus=False, password=is_secret), on_enter
+        self._input = Input(text, max_length=limit, select_on_focus=False, password=is_secret)
+        self._input.cursor_position = len(text)
+        self._accept = on_enter
         self._input.cursor_blink = False
         super().__init__(title, hints(("enter", verb), ("esc", "back")), intro, self._input)
 

@@ -6,9 +6,10 @@ from functools import lru_cache
 
 from textual.content import Content
 
-from ...core.wording.text import visible
+from ...core.wording.text import duration, visible
 
 MUTED = "$text-muted"
+MAX_LINE_CHARS = 500  # more than a window is wide
 
 
 def plain(text: str, style: str = "") -> Content:
@@ -16,15 +17,17 @@ def plain(text: str, style: str = "") -> Content:
     return Content.styled(visible(text), style) if style else Content(visible(text))
 
 
+def one_line(text: str, style: str = "") -> Content:
+    """The start of untrusted prose, such as a prompt, with its line breaks as blanks."""
+    return plain(" ".join(text[:MAX_LINE_CHARS].split()), style)
+
+
 def plain_lines(text: str, style: str = "") -> list[Content]:
     return [plain(line.expandtabs(), style) for line in text.removesuffix("\n").split("\n")]
 
 
-def duration(seconds: float) -> str:
-    minutes, whole = divmod(int(max(seconds, 0)), 60)
-    if minutes >= 60:
-        return f"{minutes // 60}h{minutes % 60:02}m"
-    return f"{minutes}m{whole:02}s" if minutes else f"{whole}s"
+def seconds_of(iso: str) -> float:
+    return datetime.fromisoformat(iso).timestamp()
 
 
 def took(seconds: float) -> str:
@@ -67,6 +70,11 @@ def ending(exit_code: int | None, *, stopped: bool = False) -> Content:
 def spread(left: Content, right: Content, width: int) -> Content:
     """A line with one text at each edge. The left one is cut if both do not fit."""
     return left.truncate(max(width - right.cell_length - 1, 0), ellipsis=True, pad=True) + " " + right
+
+
+def empty_title(title: str, note: str) -> Content:
+    """For a pane that has shrunk to its title."""
+    return Content.assemble(title, (f" · {note}", f"not bold {MUTED}"))
 
 
 @lru_cache

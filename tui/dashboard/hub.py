@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ...core.control.events import Event
-from ...core.control.items import CardView, ShellView
+from ...core.control.items import AgentView, CardView, ShellView
 from ...core.control.requests import Request, Subscribe
 from ...core.places import Places
 from .link import Link
@@ -20,6 +20,18 @@ class Inbound(NamedTuple):
 
     link: Link
     card: CardView
+
+
+class Located(NamedTuple):
+    """An agent, and the workspace that it is in."""
+
+    link: Link
+    agent: AgentView
+
+    @property
+    def identity(self) -> tuple[str, str]:
+        """It stays through a change of name."""
+        return self.agent.workspace, self.agent.since
 
 
 class Hub:
@@ -39,6 +51,10 @@ class Hub:
     @property
     def inbox(self) -> list[Inbound]:
         return [Inbound(link, card) for link in self.links for card in link.cards.cards]
+
+    @property
+    def agents(self) -> list[Located]:
+        return [Located(link, agent) for link in self.links for agent in link.agents.agents]
 
     @property
     def password_prompts(self) -> list[tuple[Link, ShellView]]:

@@ -11,7 +11,7 @@ from ...core.control.requests import Dismiss, EndSurvivors, RunAgain
 from ...core.wording.text import count
 from .cards import command_lines
 from .dialogs import confirm
-from .formats import MUTED, clock, hints, in_folder, plain, plain_lines, spread
+from .formats import MUTED, clock, empty_title, hints, in_folder, plain, plain_lines, spread
 from .part import Part
 from .widgets import Document, Listing
 
@@ -22,7 +22,6 @@ class InterruptedPane(Listing[InterruptedView], Part):
     InterruptedPane.pane.-any { border-title-color: $text-error; }
     """
     item_height = 3
-    empty = (" No call was cut short.",)
 
     def __init__(self, aside: Document, on_change: Callable[[], None]) -> None:
         super().__init__(id="interrupted", classes="pane")
@@ -34,7 +33,9 @@ class InterruptedPane(Listing[InterruptedView], Part):
         self.show(calls, next(same, None))
         self.refresh(layout=True)
         self.set_class(bool(calls), "-any")
-        self.border_title = Content(f"[3] Interrupted ({len(calls)})" if calls else "[3] Interrupted")
+        self.set_class(not calls, "-empty")
+        title = "[3] Interrupted"
+        self.border_title = Content(f"{title} ({len(calls)})") if calls else empty_title(title, "none")
 
     def picked(self) -> None:
         self._on_change()

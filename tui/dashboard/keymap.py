@@ -38,6 +38,8 @@ _SHOWN = {
     "slash": "/",
     "asterisk": "*",
     "colon": ":",
+    "comma": ",",
+    "full_stop": ".",
     "left_square_bracket": "[",
     "right_square_bracket": "]",
     "escape": "esc",
@@ -81,8 +83,9 @@ NEEDS = {
 
 GIVE_BACK = Key(LEAVE_KEY, "stage.give_back", "give back", "Give the shell back, and follow activity again")
 TIMELINE = (
-    Key("u", "timeline.undo", "undo…", "Show what undoing the step would do; enter then does it", "", "timeline"),
-    Key("U", "timeline.rewind", "undo since…", "The same for the step and all after it", "", "timeline"),
+    Key("u", "timeline.undo", "undo…", "Show what undoing the step or turn would do", "", "timeline"),
+    Key("U", "timeline.rewind", "since…", "The same for it and all after it", "", "timeline"),
+    Key("enter space", "timeline.fold", "fold", "Unfold the turn's quiet steps, or fold them", "", "timeline"),
     Key("d", "timeline.since", "diff since", "Show the net diff since the step, or go back", "", "timeline"),
     Key("f", "timeline.failures", "failures", "Show only failures, or all again", "", "timeline"),
     Key("slash", "timeline.search", "search", "Search commands, paths and output", "", "timeline"),
@@ -103,9 +106,34 @@ AGENTS = (
     Key("r", "agents.reject", "reject held", "Reject the calls of a paused agent that are held", "", "agents"),
     Key("m", "agents.tell", "message…", "Put a message into the agent's next result", "", "agents"),
     Key("n", "agents.rename", "rename…", "Give the agent another name", "", "agents"),
-    Key("pagedown ctrl+d", "agents.page_down", "", "Scroll on: the held calls, or else the list", "", "agents"),
+    Key("pagedown ctrl+d", "agents.page_down", "", "Scroll on: the agent's details, or else the list", "", "agents"),
     Key("pageup ctrl+u", "agents.page_up", "", "Scroll back", "", "agents"),
 )
+REVIEW = (
+    Key(
+        "tab enter left right h l",
+        "review.switch",
+        "",
+        "Go from the files to the diff, or back (also enter, ← →)",
+        "",
+        "review",
+    ),
+    Key("right_square_bracket", "review.next_hunk", "hunk", "Go to the next hunk, also in the next file", "", "review"),
+    Key("left_square_bracket", "review.previous_hunk", "", "Go to the hunk before", "", "review"),
+    Key("full_stop", "review.next_file", "", "Go to the next file", "", "review"),
+    Key("comma", "review.previous_file", "", "Go to the file before", "", "review"),
+    Key("c", "review.comment", "comment…", "Comment on the line or the file, or change the comment", "", "review"),
+    Key("x", "review.drop_comment", "", "Remove the comment", "", "review"),
+    Key("s", "review.send", "send…", "Send all comments to the agent, as one message", "", "review"),
+    Key("u", "review.undo", "take back…", "Show what taking back the file would do; enter then does it", "", "review"),
+    Key("m", "review.seen", "seen", "Mark all that is shown as seen", "", "review"),
+    Key("r", "review.reload", "", "Take in what the agent has done meanwhile", "", "review"),
+    Key("z", "review.zoom", "", "Give the diff the whole window, or go back", "", "review"),
+    Key("pagedown ctrl+d space", "review.page_down", "", "Scroll the diff on", "", "review"),
+    Key("pageup ctrl+u", "review.page_up", "", "Scroll the diff back", "", "review"),
+    Key("question_mark", "review.help", "keys", "Show these keys", "", "review"),
+)
+LEFTOVERS = (Key("s", "leftovers.stop", "stop", "Stop the process, and all that it started", "", "leftovers"),)
 CARDS = (
     Key("space", "cards.mark", "mark", "Mark the card, or unmark it", "", "cards"),
     Key("asterisk", "cards.mark_all", "mark all", "Mark all that wait, or none", "", "cards"),
@@ -159,11 +187,13 @@ SECTIONS = {
         Key("slash", "log.filter", "filter", "Filter the lines by text", "", "log"),
     ),
     "Agents": AGENTS,
+    "Review": REVIEW,
+    "Left running": LEFTOVERS,
     "List of cards": CARDS,
     "Timeline": TIMELINE,
     "Undo preview": UNDO,
     "Everywhere": (
-        Key("T", "board.timeline", "timeline", "Open the timeline: each step's output and diff, and undo", "connected"),
+        Key("T", "board.timeline", "timeline", "Open the timeline: turns, steps, their diffs, and undo", "connected"),
         Key("S", "board.start_daemon", "start daemon", "Start the daemon", "disconnected"),
         Key("tab", "board.next_pane", "pane", "Go to the next pane"),
         Key("shift+tab", "board.previous_pane", "", "Go to the previous pane"),

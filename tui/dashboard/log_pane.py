@@ -11,7 +11,7 @@ from textual.content import Content
 from ...core.control.events import LogLines
 from ...core.records.reading import LEVELS, Tail, parse_audit, parse_log
 from .dialogs import Prompt, Reader
-from .formats import MUTED, clock, plain
+from .formats import MUTED, clock, empty_title, plain
 from .log_entries import Entry, audit_entry, call_story
 from .part import Part
 from .timeline import Timeline
@@ -32,6 +32,7 @@ class LogPane(Listing[Entry], Part):
     LogPane.pane { height: 20%; min-height: 4; max-height: 12; padding: 0; }
     LogPane.pane:focus { height: 50%; max-height: 50%; }
     """
+    empty = (" No line matches. esc clears the filter.",)
 
     def __init__(self) -> None:
         super().__init__(id="log", classes="pane")
@@ -58,9 +59,10 @@ class LogPane(Listing[Entry], Part):
             text, levels = self._text.lower(), LEVELS[self._level :]
             shown = [one for one in shown if one.level in levels and text in f"{one.label} {one.text}".lower()]
         kept = self.selected if self.has_focus and self.index < len(self.items) - 1 else None
-        self.empty = (" No line matches. esc clears the filter." if self._is_filtered else " Calls will show here.",)
         self.show(shown, shown.index(kept) if kept and kept in shown else len(shown) - 1)
-        self.border_title = self._title()
+        is_empty = not (shown or self._is_filtered)
+        self.set_class(is_empty, "-empty")
+        self.border_title = empty_title(self._title().plain, "calls will show here") if is_empty else self._title()
 
     def on_blur(self) -> None:
         self.call_later(self.update)

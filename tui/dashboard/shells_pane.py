@@ -8,9 +8,9 @@ from textual.content import Content
 from ...core.control.items import CommandView, ShellView
 from ...core.control.replies import CommandOutput, History, Opened
 from ...core.control.requests import CloseShell, GetHistory, GetOutput, NewShell, StopCommand
-from ...core.wording.text import iso_time, shorten
+from ...core.wording.text import duration, iso_time, shorten
 from .dialogs import Choice, Picker, Reader, confirm
-from .formats import MUTED, clock, duration, ending, folder, plain, plain_lines, spread, took
+from .formats import MUTED, clock, empty_title, ending, folder, plain, plain_lines, spread, took
 from .part import Part
 from .stage import Stage
 from .widgets import Listing
@@ -21,7 +21,6 @@ EXPIRING_SECONDS = 5
 class ShellsPane(Listing[ShellView], Part):
     DEFAULT_CSS = "ShellsPane.pane { height: 1fr; padding: 0; }"
     item_height = 3
-    empty = (" None yet. An agent's first", " command opens one, or", " press c.")
 
     def __init__(self, stage: Stage, on_change: Callable[[], None]) -> None:
         super().__init__(id="shells", classes="pane")
@@ -41,7 +40,8 @@ class ShellsPane(Listing[ShellView], Part):
         # The first of these that names an open shell is selected.
         wanted = (self._stage.held, self.pinned, self._stage.being_read, *asking, state.last_active, *reversed(ids))
         self.show(state.shells, next((ids.index(name) for name in wanted if name in ids), 0))
-        self.border_title = Content("[1] Shells")
+        self.border_title = Content("[1] Shells") if ids else empty_title("[1] Shells", "c opens one")
+        self.set_class(not ids, "-empty")
         mode = "esc: show the newest" if self.pinned else "showing the newest"
         self.border_subtitle = mode if len(ids) > 1 else None
         self._stage.show(state.shells, self.selected)

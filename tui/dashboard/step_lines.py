@@ -13,8 +13,8 @@ MAX_CHANGE_LINES = 200
 SIGNS = {"created": ("+", "$text-success"), "modified": ("~", "$text-warning"), "deleted": ("-", "$text-error")}
 
 
-def row(step: StepView, width: int) -> list[Content]:
-    """Two lines, for the list."""
+def row(step: StepView, width: int, *, is_in_turn: bool = False) -> list[Content]:
+    """Two lines, for the list. Under a turn's heading, the agent is not named again."""
     files = Content(" ").join(
         Content.styled(f"{sign}{number}", style)
         for kind, (sign, style) in SIGNS.items()
@@ -28,22 +28,18 @@ def row(step: StepView, width: int) -> list[Content]:
         files = Content.assemble(files, " " if files else "", ("git", "$text-accent"))
     if step.undone_by or step.not_covered:
         files = Content.styled("undone" if step.undone_by else "not covered", MUTED)
-    who = step.agent or step.client
+    about = clock(step.started_at)
+    if not is_in_turn:
+        about += f" {step.agent or step.client}"
     if step.decided_by in PASSED_AT_RUN_TIME:
-        who += " · not asked"
+        about += " · not asked"
     weight = "bold" if step.change_count or step.changed_git else ""
     command = plain(step.command[: width * 2], "strike" if step.undone_by else weight)
-    return [
-        spread(command, files, width),
-        spread(
-            plain(
-                f"  {clock(step.started_at)} {who}",
-                MUTED,
-            ),
-            _ending(step),
-            width,
-        ),
-    ]
+    return [spread(command, files, width), spread(plain(f"  {about}", MUTED), ending_of(step), width)]
+
+
+def has_failed(step: StepView) -> bool:
+    return bool(step.exit_code) or step.status not in ("completed", "running")
 
 
 def detail_lines(detail: StepDetail, workspace: str, *, since: bool) -> list[Content]:
@@ -58,7 +54,7 @@ def detail_lines(detail: StepDetail, workspace: str, *, since: bool) -> list[Con
     if since:
         return [
             *lines,
-            *_titled("All changes from this step on", diff_as_lines(detail.diff) or [plain("None.", MUTED)]),
+            *titled("All changes from this step on", diff_as_lines(detail.diff) or [plain("None.", MUTED)]),
         ]
     if step.head:
         lines.append(plain(f"HEAD moved from {step.head['from']} to {step.head['to']}", "$text-accent"))
@@ -69,7 +65,7 @@ def detail_lines(detail: StepDetail, workspace: str, *, since: bool) -> list[Con
     remarkable = [change for change in step.changes if change.during or not change.undoable]
     output = plain_lines(detail.output)[-MAX_OUTPUT_LINES:] if detail.output else []
     changes = [*map(_change_line, remarkable[:MAX_CHANGE_LINES]), *diff_as_lines(detail.diff)]
-    parts = _titled("Changes", changes), _titled("Output", output)
+    parts = titled("Changes", changes), titled("Output", output)
     return [*lines, *parts[1], *parts[0]] if step.exit_code else [*lines, *parts[0], *parts[1]]
 
 
@@ -78,7 +74,7 @@ def diff_as_lines(diff: str) -> list[Content]:
     return [plain(line.plain.removeprefix("=== "), "bold") if line.plain.startswith("=== ") else line for line in lines]
 
 
-def _titled(title: str, lines: list[Content]) -> list[Content]:
+def titled(title: str, lines: list[Content]) -> list[Content]:
     return [Content(), Content.styled(title, "bold $text-primary"), *lines] if lines else []
 
 
@@ -87,7 +83,7 @@ def _change_line(change: ChangeView) -> Content:
     return plain(f"! {change.path}: {', '.join(remarks)}", "$text-warning")
 
 
-def _ending(step: StepView) -> Content:
+def ending_of(step: StepView) -> Content:
     if step.exit_code is not None or step.status == "running":
         return ending(step.exit_code, stopped=step.status == "stopped")
     return plain("✓ done", "$text-success") if step.status == "completed" else plain(f"× {step.status}", "$text-error")

@@ -180,14 +180,21 @@ class UndoPreview(FullScreen):
 
 
 def offer_undo(
-    part: Part, call_id: str | None = None, *, since: bool = False, then: Callable[[], None] = lambda: None
+    part: Part,
+    call_id: str | None = None,
+    *,
+    turn_id: str | None = None,
+    since: bool = False,
+    then: Callable[[], None] = lambda: None,
 ) -> None:
     """With no id, of the newest step that changed something."""
-    request = UndoSteps(call_id=call_id, since=since, dry_run=True, for_preview=True, masked=False, by="dashboard")
-    _ask_for_preview(part, request, then)
+    request = UndoSteps(
+        call_id=call_id, turn_id=turn_id, since=since, dry_run=True, for_preview=True, masked=False, by="dashboard"
+    )
+    ask_for_preview(part, request, then)
 
 
-def _ask_for_preview(part: Part, request: UndoSteps, then: Callable[[], None]) -> None:
+def ask_for_preview(part: Part, request: UndoSteps, then: Callable[[], None]) -> None:
     def show(report: UndoReport) -> None:
         pinned = request.model_copy(update={"call_ids": report.call_ids})  # so that no newer step joins in
         if report.other_agents:
@@ -205,7 +212,7 @@ def _whose_steps(part: Part, request: UndoSteps, report: UndoReport, then: Calla
         Choice(request.model_copy(update={"everyone": True}), [plain(f"Everyone's, also those of {others}")]),
     ]
     intro = [plain(f"The steps from here on are not only of {report.agent}, but also of {others}.")]
-    return Picker("Undo whose steps?", choices, "preview", lambda chosen: _ask_for_preview(part, chosen, then), intro)
+    return Picker("Undo whose steps?", choices, "preview", lambda chosen: ask_for_preview(part, chosen, then), intro)
 
 
 def _carry_out(part: Part, request: UndoSteps, shown: UndoReport, then: Callable[[], None]) -> None:
@@ -215,7 +222,7 @@ def _carry_out(part: Part, request: UndoSteps, shown: UndoReport, then: Callable
             then()
         else:
             part.confirm("Something has changed meanwhile, so nothing was undone. Look again.")
-            _ask_for_preview(part, request.model_copy(update=_NO_MARKS), then)
+            ask_for_preview(part, request.model_copy(update=_NO_MARKS), then)
 
     real = {"dry_run": False, "for_preview": False, "only_if": shown.plan_digest}
     part.ask(request.model_copy(update=real), UndoReport, done)

@@ -124,12 +124,12 @@ class Document(_Lines, can_focus=True):
     def _measure(self, width: int) -> None:
         """A column is always left for the scrollbar."""
         self._width = width
-        self._cuts = [_cuts(line.plain, width - 1, self._hang) for line in self.lines] if width else []
+        self._cuts = [cuts_of(line.plain, width - 1, self._hang) for line in self.lines] if width else []
         self._starts = [0, *accumulate(len(cuts) - 1 for cuts in self._cuts)]
         self.virtual_size = Size(0, self._starts[-1])
 
 
-def _cuts(text: str, width: int, hang: int) -> Sequence[int]:
+def cuts_of(text: str, width: int, hang: int) -> Sequence[int]:
     """Where each row starts, then the end. A row ends at a space if there is one near the edge."""
     cuts, room = [0], max(width, 2)
     while True:
