@@ -87,6 +87,7 @@ class Pipeline:
         self._hiding = hiding
         self._agents = agents
         self._expired = expired
+        self._catching_up = asyncio.Lock()
         self._previewers = ThreadPoolExecutor(PREVIEW_THREADS, "preview")
 
     async def call(
@@ -378,8 +379,9 @@ class Pipeline:
         return decision
 
     async def _catch_up(self, call: Call) -> None:
-        await self._settings.catch_up()
-        await self._hiding.prepare(call.client)
+        async with self._catching_up:  # which lets calls go on in the order in which they came
+            await self._settings.catch_up()
+            await self._hiding.prepare(call.client)
 
     async def _make_plan(self, call: Call) -> Plan:
         await self._catch_up(call)

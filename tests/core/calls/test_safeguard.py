@@ -308,4 +308,5 @@ def test_a_card_gives_no_good_news_about_what_the_line_changes_first(gate):
         said = rejected_card(gate, agent, command=line)
         assert "An earlier part of the line changes what is there" in said
         assert not any(news in said for news in NO_LOSS), said
+    gate.configure("[command]\naskAboutAllRemovals = true\n")
     assert "no uncommitted changes" in rejected_card(gate, agent, command="git status && git checkout -- .")

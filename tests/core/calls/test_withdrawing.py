@@ -38,7 +38,7 @@ def test_a_call_that_is_cancelled_while_it_is_assessed_ends_once_and_never_start
         on_end=lambda: None,
         start_task=asyncio.create_task,
         is_watched=lambda: True,
-        safeguard=SimpleNamespace(judge=AsyncMock(side_effect=lambda plan: plan)),
+        safeguard=SimpleNamespace(judge=AsyncMock(side_effect=lambda plan, _: plan), catch_up=lambda: None),
         steps=SimpleNamespace(begin=pytest.fail),
         hiding=SimpleNamespace(prepare=AsyncMock(), text=str),
         agents=SimpleNamespace(identified=lambda client: client),
