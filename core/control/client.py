@@ -15,10 +15,12 @@ from .events import ANSWERS, Event
 from .message import MAX_MESSAGE_BYTES
 from .replies import RESTART_ADVICE, Refused, Reply
 from .requests import GetStep, GetSteps, Request, UndoSteps
+from .review import GetReview, GetUnreviewed, MarkSeen
+from .turns import GetTurn, GetTurns
 
 REPLY_SECONDS = 15.0
 HISTORY_SECONDS = 600.0  # an undo may have thousands of files to put back
-_SLOW = (GetSteps, GetStep, UndoSteps)
+_SLOW = (GetSteps, GetStep, UndoSteps, GetTurns, GetTurn, GetReview, GetUnreviewed, MarkSeen)
 MAX_UNANSWERED = 100_000  # a terminal without bracketed paste sends a paste key by key
 Expected = TypeVar("Expected", bound=Reply)
 

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable
 from typing import assert_never
 
-from ..control import events, replies, requests
+from ..control import events, leftovers, replies, requests, review, turns
 from ..control.items import HistoryState, SecretView
 from ..gateway.switch import Gateway
 from ..loop.sockets import write_if_open
@@ -25,6 +25,7 @@ class ControlSession:
         self._gateway, self._stop = gateway, stop
         self._timeline, self._past, self._hiding = service.timeline, service.history_requests, service.hiding
         self._agents, self._agent_views, self._supervising = service.agents, service.agent_views, service.supervising
+        self._service = service
         self._changes = service.changes
         self._exposures, self._session_watch = service.exposures, service.session_watch
         self._steering = Steering(
@@ -74,7 +75,17 @@ class ControlSession:
             case requests.Undo():
                 return replies.EditList(edits=[await self._past.undo_edit(request)])
             case requests.GetSteps():
-                return replies.StepList(steps=await self._past.steps(request), state=self._timeline.state)
+                return await self._past.step_list(request)
+            case turns.GetTurns() | turns.GetTurn():
+                return await self._service.turn_requests.carry_out(request)
+            case (
+                review.GetReview()
+                | review.GetUnreviewed()
+                | review.MarkSeen()
+                | review.PutComment()
+                | review.SendComments()
+            ):
+                return await self._service.reviews.carry_out(request)
             case requests.GetStep():
                 return await self._past.step(request)
             case requests.UndoSteps():
@@ -92,6 +103,10 @@ class ControlSession:
                 self._supervising.tell(request)
             case requests.Rename():
                 await self._supervising.rename(request)
+            case leftovers.GetLeftovers():
+                return leftovers.LeftoverList(leftovers=await self._service.leftovers.all())
+            case leftovers.StopLeftover():
+                await self._service.leftovers.stop(request)
             case requests.GetAway():
                 return await self._supervising.away()
             case requests.GetExpired():

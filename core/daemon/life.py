@@ -92,6 +92,7 @@ class Daemon:
         upkeep.keep(places.state_file("shutdown"), service.journal.rewrite)
         upkeep.keep(places.state_file("shells"), service.pool.roster.save)
         upkeep.keep(places.state_file("marks"), service.host.marks.save)
+        upkeep.keep(places.state_file("owners"), service.host.owners.save)
         upkeep.keep(places.saved_shells, service.pool.save_all)
         upkeep.keep(places.agents, service.agents.save_all)
         upkeep.keep(places.history, service.timeline.start_anew)
@@ -137,6 +138,7 @@ class Daemon:
         service, marks = self.service, self.service.host.marks
         service.interruptions.recover(service.journal, service.audit, service.pool.roster.earlier_marks)
         service.agents.recover(service.settings.now.logs.keep_days)
+        service.host.owners.recover(service.agents.all.values())
         marks.keep_only(mark_of(process) or 0 for process in sweep.in_blocks(marks.blocks))
         saved.remove_older_than(self.places.saved_shells, service.settings.now.logs.keep_days)
         for folder in (self.places.outputs, self.places.shell_files):
@@ -150,7 +152,7 @@ class Daemon:
         def is_in_use() -> bool:
             return bool(service.pipeline.open or service.presence.dashboards)
 
-        if is_in_use():
+        if is_in_use() or await service.leftovers.all():
             return True
         idle = (shell.process for shell in service.pool.shells.values() if shell.process and not shell.running)
         shells = {pid for process in idle for pid in process.own_pids}

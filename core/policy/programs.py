@@ -39,6 +39,7 @@ RULES = (
         unless="",
         level=Level.BLOCKED,
     ),
+    Rule("shellgate", _LOOSENS, "review", needs="--seen", unless="", level=Level.BLOCKED),
     Rule("shellgate", "ends every shell of the workspace", "restart", unless="--help --dry-run"),
     Rule("shellgate", "ends every shell of the workspace", "stop", unless="--all --help --dry-run"),
     Rule("shellgate", "ends every shell of every workspace", "stop", needs="--all"),

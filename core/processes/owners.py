@@ -65,7 +65,7 @@ class Owners:
             self._shells[mark] = [Handover(at, found(kept) if kept else None) for at, kept in handovers]
 
     def new_mark(self, agent: Agent | None) -> int:
-        """For a command that its caller runs. It is from no block of the daemon's, so `stop` leaves the command alone."""
+        """For a command that its caller runs. It is from no block of the daemon's, so `stop` spares the command."""
         if not agent:
             return new_mark(self._home_id)
         mark = self._last_marks.get(agent, -1) + 1

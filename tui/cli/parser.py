@@ -154,6 +154,9 @@ def _agents(add: _Add) -> None:
         command.add_argument("name", metavar="NAME")
     tell.add_argument("text", metavar="TEXT", nargs="+")
     rename.add_argument("new", metavar="NEW")
+    servers = add("servers", "servers:servers", "List what agents' commands have left running, or stop one.")
+    servers.add_argument("action", nargs="?", choices=("list", "stop"), default="list")
+    servers.add_argument("pid", metavar="PID", nargs="?", type=_positive)
 
 
 def _rules(add: _Add) -> None:
@@ -191,6 +194,12 @@ def _decisions(add: _Add) -> None:
 
 
 def _history(add: _Add) -> None:
+    turns = add("turns", "turns:turns", "List what agents were asked, and what each request changed.")
+    turns.add_argument("--agent", metavar="NAME", help="only this agent's")
+    turns.add_argument("-n", "--lines", metavar="N", type=_positive, default=200, help="the last N (default: 200)")
+    review = add("review", "review:review", "Read an agent's changes since you last marked them as seen.")
+    review.add_argument("name", metavar="NAME", nargs="?", help="default: every agent that has something to show")
+    review.add_argument("--seen", action="store_true", help="mark them as seen")
     steps = add("steps", "steps:steps", "List the commands, edits and undos, with what each changed.")
     steps.add_argument("--failed", action="store_true", help="only those that failed")
     steps.add_argument("--client", "--agent", metavar="NAME", help="only this agent's")
@@ -198,18 +207,18 @@ def _history(add: _Add) -> None:
     steps.add_argument("--since", metavar="AGE", type=_seconds, help="only the last 90s, 15m, 2h or 3d")
     steps.add_argument("--grep", metavar="TEXT", default="", help="only those with this in command, paths or output")
     steps.add_argument("-n", "--lines", metavar="N", type=_positive, default=1000, help="the last N (default: 1000)")
-    show = add("show", "steps:show", "Show a step: its command, who allowed it, its output and its diff.")
+    show = add("show", "turns:show", "Show a step or a turn: what ran, who allowed it, its output and its diff.")
     show.add_argument("id", metavar="ID")
     show.add_argument("--since", action="store_true", help="the diff of it and all after it")
-    undo = add("undo", "edits:undo", "Take a step back. On a conflict nothing changes.")
+    undo = add("undo", "edits:undo", "Take a step or a turn back. On a conflict nothing changes.")
     undo.add_argument(
         "edit",
         metavar="ID|FILE",
         nargs="?",
-        help="a step, or a file's last change; default: the newest step that changed something",
+        help="a step, a turn, or a file's last change; default: the newest step that changed something",
     )
-    undo.add_argument("paths", metavar="PATH", nargs="*", help="only these files or folders of the step")
-    undo.add_argument("--since", metavar="ID", help="that step and all after it")
+    undo.add_argument("paths", metavar="PATH", nargs="*", help="only these files or folders of it")
+    undo.add_argument("--since", metavar="ID", help="that step or turn, and all after it")
     whose = undo.add_mutually_exclusive_group()
     whose.add_argument("--agent", metavar="NAME", action="append", default=[], help="only this agent's steps")
     whose.add_argument("--everyone", action="store_true", help="with --since: other agents' steps too")
