@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Iterator, Mapping
 
+from ..agents.leftovers import Leftovers
 from ..agents.notices import Notifier
 from ..agents.presence import Presence
 from ..agents.registry import Agents
 from ..agents.states import AgentViews
 from ..agents.supervising import Supervising
+from ..agents.turns import Turns
 from ..calls.approvals import Approvals
 from ..calls.call import Call
 from ..calls.expired import ExpiredCards
@@ -49,6 +51,8 @@ from ..tools import catalogue
 from ..tools.tool import Context
 from .deciding import Decisions
 from .history_requests import HistoryRequests
+from .reviews import Reviews
+from .turn_requests import TurnRequests
 from .views import Views
 
 
@@ -97,6 +101,7 @@ class Service:
         self.hiding = Hiding(self.host.secrets, self._variables_of)
         self.timeline.on_change = self.host.secrets.notice
         self.agents = Agents(places, changes, masking)
+        self.turns = Turns(self.timeline, masking, self.host.secrets.catch_up)
         expired = ExpiredCards(places.state_file("expired"), settings.now.logs.keep_days, masking)
         recorder = Recorder(self.audit, self.journal, masking, self.host.secrets, restore_files)
         self.pipeline = Pipeline(
@@ -131,6 +136,9 @@ class Service:
         execs = ExecServer(places, self.pipeline, gate, self.presence, self.context)
         self.hooks = HookServer(places, gate, execs, self.session_watch)
         self.history_requests = HistoryRequests(self.timeline, steps, self.audit, self.pipeline.new_id, masking)
+        self.turn_requests = TurnRequests(self.timeline, masking)
+        self.reviews = Reviews(self.timeline, self.agents, masking, places.state_file("reviews"))
+        self.leftovers = Leftovers(self.agents, self.pipeline, self.pool)
         self.decisions = Decisions(self.approvals, self.grants, self.presence, self.interruptions, changes, masking)
         self.agent_views = AgentViews(self.agents, self.pipeline, self.approvals, self.pool, self.presence, expired)
         self.notifier = Notifier(self.host, self.approvals, self.agent_views)
@@ -143,6 +151,7 @@ class Service:
             audit=self.audit,
             hiding=self.hiding,
             seen_file=places.state_file("seen"),
+            agent_views=self.agent_views.all,
         )
         self.presence.on_unwatched = self.supervising.note_seen
         self.views = Views(

@@ -60,7 +60,7 @@ def _all(arguments: Namespace) -> list[tuple[Places, AgentView]]:
     return found
 
 
-def _last_seen_in(arguments: Namespace) -> Places | None:
+def last_seen_in(arguments: Namespace) -> Places | None:
     """For an agent that is not listed, as when its daemon is stopped."""
     here = Places.find(arguments.workspace)
     with suppress(OSError, ValueError, KeyError):
@@ -70,7 +70,7 @@ def _last_seen_in(arguments: Namespace) -> Places | None:
 
 def _send(arguments: Namespace, request: Request, outcome: str) -> None:
     found = {agent.name: places for places, agent in _all(arguments)}
-    if not (places := found.get(arguments.name) or _last_seen_in(arguments)):
+    if not (places := found.get(arguments.name) or last_seen_in(arguments)):
         raise Refusal(f"There is no agent {arguments.name!r}. The agents are: {', '.join(found) or 'none'}.")
     if arguments.name not in found:
         start_daemon(places)
