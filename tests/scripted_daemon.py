@@ -31,9 +31,12 @@ from shellgate.core.control.replies import (
     GrantList,
     History,
     Refused,
+    StepDetail,
+    StepList,
     UndoReport,
 )
 from shellgate.core.control.requests import REQUESTS, Subscribe, Watch
+from shellgate.core.control.turns import AgentAway, TurnDetail, TurnView
 from shellgate.core.output.rows import Row
 from shellgate.core.wording.text import iso_time
 
@@ -152,12 +155,47 @@ def agent(name, state, step, number, **more):
     return AgentView(name=name, state=state, last_step=step, **fields)
 
 
+def long_turn_ended(number, ending="finished", ago=30):
+    """The fields of an agent whose turn is over."""
+    return {"turn_id": f"turn-{number}", "ending": ending, "turn_ended_at": iso_time(NOW - ago), "was_long_turn": True}
+
+
+RENAME = "Rename total() to count_fruit() everywhere,\nand keep the tests green"
+RENAMED = "I renamed it in 2 files.\n\nAll 14 tests pass."
 AGENTS = AgentsHere(
     agents=[
-        agent("claude", "working", "make test", 1),
+        agent(
+            "claude", "working", "make test", 1, prompt="Fix the flaky export test", turn_started_at=iso_time(NOW - 75)
+        ),
         agent("codex", "paused", "sh bench.sh", 2, client="codex", paused=True, held_calls=1, unread_messages=1),
-        agent("claude-2", "needs-input", "sh setup.sh", 3, waiting_for="Continue? [y/N]", branch="faster"),
+        agent(
+            "claude-2",
+            "needs-input",
+            "sh setup.sh",
+            3,
+            prompt="Set up the database",
+            waiting_for="Postgres or SQLite?",
+            asks_in_client=True,
+            branch="faster",
+        ),
+        agent("gemini", "done", "make test", 4, client="gemini", prompt=RENAME, reply=RENAMED, **long_turn_ended(1)),
     ]
+)
+CROWD = AgentsHere(
+    agents=[
+        *AGENTS.agents,
+        *(agent(f"opencode-{number}", "working", "make", number, prompt="Port a module") for number in range(5, 9)),
+        agent("claude-3", "done", "make", 9, prompt="Write the manual", **long_turn_ended(2, "failed")),
+        agent("codex-2", "gone", "make", 10, prompt="Tidy the imports", **long_turn_ended(3, "gone")),
+    ]
+)
+AWAY = Away(
+    since=1,
+    agents=[
+        AgentAway(agent="claude-2", state="needs-input", prompt="Set up the database", steps=7, files=3),
+        AgentAway(agent="gemini", state="done", prompt=RENAME, ending="finished", steps=9, files=2, failures=1),
+        AgentAway(agent="codex", state="paused", steps=25, files=7, failures=2, expired=1),
+    ],
 )
 EXPIRED = ExpiredView(
     call_id="call-aa-4",
@@ -184,6 +222,52 @@ STEP = StepView(
     changes=[ChangeView(path=".env", kind="modified", undoable=True)],
     change_count=1,
 )
+
+
+def step(number, text, turn_id="turn-1", changed=(), **more):
+    changes = [ChangeView(path=path, kind="modified", undoable=True) for path in changed]
+    fields = {"call_id": f"call-ab-{number}", "command": text, "turn_id": turn_id, "agent": "gemini"}
+    return STEP.model_copy(update={**fields, "changes": changes, "change_count": len(changes), **more})
+
+
+def turn(number, prompt, **more):
+    fields = {"agent": "gemini", "reply": None, "started_at": iso_time(NOW - 90), "ended_at": None, **more}
+    return TurnView(turn_id=f"turn-{number}", prompt=prompt, **fields)
+
+
+TURN_STEPS = [
+    step(2, "rg total"),
+    step(3, "cat orchard.py"),
+    step(4, "sed -i s/total/count_fruit/ *.py", changed=["orchard.py"]),
+    step(5, "make test", exit_code=2),
+    step(7, "git status"),
+]
+TURN = turn(
+    1,
+    RENAME,
+    reply=RENAMED,
+    ending="finished",
+    ended_at=iso_time(NOW - 30),
+    changes=TURN_STEPS[2].changes,
+    change_count=1,
+)
+TIMELINE = {
+    "steps": StepList(
+        steps=[
+            STEP,
+            *TURN_STEPS[:4],
+            step(6, "make export", "turn-2", status="running", exit_code=None),
+            TURN_STEPS[4],
+        ],
+        turns=[TURN, turn(2, "Fix the flaky export test", agent="claude")],
+    ),
+    "step": StepDetail(step=STEP, output="", diff="=== modified .env\n@@ -1 +1 @@\n-B=2\n+A=1"),
+    "turn": TurnDetail(
+        turn=TURN,
+        steps=TURN_STEPS,
+        diff="=== modified orchard.py\n@@ -1 +1 @@\n-def total(baskets):\n+def count_fruit(baskets):",
+    ),
+}
 UNDO = UndoReport(
     call_id="call-ab-1",
     step_count=1,

@@ -11,7 +11,7 @@ from ...core.control.turns import AgentAway
 from ...core.wording.text import count
 from .formats import MUTED, one_line, plain
 
-MIN_PROMPT_COLUMNS = 20  # in a line about what happened while the person was away
+MIN_PROMPT_COLUMNS = 20
 
 
 class Look(NamedTuple):
@@ -41,6 +41,9 @@ _ENDINGS: dict[TurnEnding | None, Look] = {
 
 
 def look_of(agent: AgentView) -> Look:
+    """A turn that was interrupted or has failed leaves its agent done too, but without the tick."""
+    if agent.state == "done" and agent.ending:
+        return look_of_turn(agent.ending)._replace(word=_STATES["done"].word)
     return _STATES[agent.state]
 
 
@@ -55,7 +58,7 @@ def urgency(state: AgentState) -> int:
     return 2 if state == "gone" else 1
 
 
-def gist(agent: AgentView) -> Content:
+def gist(agent: AgentView, width: int) -> Content:
     """The one thing to know beside its state."""
     if agent.waiting_for:
         return one_line(agent.waiting_for, "$text-warning" if agent.needs_person else "$text-accent")
@@ -64,16 +67,18 @@ def gist(agent: AgentView) -> Content:
         return Content.assemble((f"{ending.word}: ", ending.style), one_line(agent.reply or agent.prompt or ""))
     if agent.ending and agent.reply:
         return one_line(agent.reply)
-    if agent.prompt:
-        return prompt_line(agent.prompt)
-    return one_line(agent.last_step or "")
+    if not agent.prompt:
+        return one_line(agent.last_step or "")
+    step = one_line(f"last: {agent.last_step}", MUTED) if agent.last_step else Content()
+    room = max(width - step.cell_length - 2, width * 3 // 5)
+    return prompt_line(agent.prompt).truncate(room, ellipsis=True) + "  " + step
 
 
 def prompt_line(prompt: str, style: str = "") -> Content:
     return Content.assemble(("> ", MUTED), one_line(prompt, style))
 
 
-def state_lines(agents: Sequence[tuple[str, AgentView]]) -> list[Content]:
+def state_lines(agents: Sequence[tuple[str, AgentView]], width: int) -> list[Content]:
     """One for each agent and its label, in columns."""
     label_width = max((plain(label).cell_length for label, _ in agents), default=0)
     word_width = max((len(look_of(agent).word) for _, agent in agents), default=0)
@@ -81,7 +86,8 @@ def state_lines(agents: Sequence[tuple[str, AgentView]]) -> list[Content]:
     for label, agent in agents:
         look = look_of(agent)
         state = Content.styled(look.word.ljust(word_width), look.style)
-        lines.append(Content("  ").join([_head(look, label, label_width), state, gist(agent)]))
+        start = Content.assemble(_head(look, label, label_width), "  ", state, "  ")
+        lines.append(start + gist(agent, max(width - start.cell_length, MIN_PROMPT_COLUMNS)))
     return lines
 
 
@@ -91,7 +97,7 @@ def summary_line(agents: Sequence[AgentView], width: int) -> Content:
     by_state = sorted(agents, key=lambda agent: order.index(agent.state))
     named = []
     counted = []
-    for look, group in groupby(by_state, look_of):
+    for look, group in groupby(by_state, lambda agent: _STATES[agent.state]):
         names = [agent.name for agent in group]
         named.append(Content.styled(f"{look.sign} {look.word}: ", look.style) + plain(", ".join(names)))
         counted.append(Content.styled(f"{look.sign} {len(names)} {look.word}", look.style))
@@ -103,7 +109,7 @@ def summary_line(agents: Sequence[AgentView], width: int) -> Content:
 
 def away_line(away: AgentAway, label: str, label_width: int, width: int) -> Content:
     """What it was asked, how that ended, its files and failures, and what it waits for."""
-    look = _STATES[away.state]
+    look = look_of_turn(away.ending) if away.state == "done" and away.ending else _STATES[away.state]
     head = _head(look, label, label_width) + "  "
     facts = Content.styled(" · ", MUTED).join(_away_facts(away, look))
     if not away.prompt:

@@ -102,7 +102,7 @@ class AgentsBar(Part):
         present = sum(one.agent.state != "gone" for one in agents)
         fits = len(agents) <= min(most, present + 1)
         own = agents if fits else agents[: min(most - 1, present)]
-        lines = agent_lines.state_lines([(self._label(one.link, one.agent.name), one.agent) for one in own])
+        lines = agent_lines.state_lines([(self._label(one.link, one.agent.name), one.agent) for one in own], width)
         rows = [_Row(line, about=one) for line, one in zip(lines, own, strict=True)]
         if not fits:
             rows.append(_Row(agent_lines.summary_line([one.agent for one in agents[len(own) :]], width)))

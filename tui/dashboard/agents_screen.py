@@ -17,7 +17,9 @@ from .dialogs import Prompt
 from .formats import MUTED, hints, one_line, plain, plain_lines, seconds_of, spread
 from .full_screen import FullScreen, MainList
 from .hub import Located
+from .leftovers_screen import LeftoversScreen
 from .part import Part
+from .review_screen import open_review
 from .typing_guard import Deed
 from .widgets import Document
 
@@ -38,7 +40,8 @@ class _Agents(MainList[Located]):
         name = plain(agent.name, "bold") + plain(f"  {place}{client}", MUTED)
         head = spread(Content.styled(f"{look.sign} ", look.style) + name, plain(look.word, look.style), width)
         remarks = plain(" · ".join(agent.remarks) or self._time(agent), MUTED)
-        return [head, spread(Content("  ") + agent_lines.gist(agent), remarks, width)]
+        gist = agent_lines.gist(agent, max(width - remarks.cell_length - 4, 2))
+        return [head, spread(Content("  ") + gist, remarks, width)]
 
     def _time(self, agent: AgentView) -> str:
         if agent.state == "working" and agent.turn_started_at and not agent.ending:
@@ -99,6 +102,15 @@ class AgentsScreen(FullScreen):
             self.dismiss()
             self._go(chosen)
 
+    def action_review(self) -> None:
+        if chosen := self.agents.selected:
+            open_review(self._part, chosen.link, chosen.agent.name)
+        else:
+            self._say_none_is_there()
+
+    def action_leftovers(self) -> None:
+        self.app.push_screen(LeftoversScreen(self._part))
+
     def action_reject(self) -> None:
         self._part.confirm("No call of this agent is held. Press p to pause it.")
 
@@ -120,7 +132,7 @@ class AgentsScreen(FullScreen):
             return
         agent = chosen.agent
         self.details.border_title = plain("Held until you resume it" if agent.held else agent.name)
-        self.details.border_subtitle = hints(("pgup pgdn", "scroll")) if agent.held else None
+        self.details.border_subtitle = _keys_for(agent)
         lines = _held_lines(agent) or _turn_lines(agent)
         if lines != self.details.lines:
             self.details.show(lines)
@@ -151,6 +163,12 @@ class AgentsScreen(FullScreen):
 
     def _send(self, to: Located, request: Request, outcome: str) -> None:
         self._part.ask(request, Done, lambda _: self._part.confirm(f"{to.agent.name} {outcome}."), link=to.link)
+
+
+def _keys_for(agent: AgentView) -> Content | None:
+    if agent.held:
+        return hints(("p", "resume"), ("r", "reject"), ("pgup pgdn", "scroll"))
+    return hints(("p", "resume")) if agent.paused else None
 
 
 def _held_lines(agent: AgentView) -> list[Content]:

@@ -24,6 +24,7 @@ from .formats import hints
 from .hub import Hub, Located
 from .interrupted_pane import InterruptedPane
 from .keymap import Key
+from .leftovers_screen import LeftoversScreen
 from .link import Link
 from .log_pane import LogPane
 from .menus import ServersDialog, help_dialog, palette_dialog, workspaces_dialog
@@ -279,6 +280,9 @@ class Board(Screen[None], inherit_bindings=False):
 
     def action_agents(self) -> None:
         self.app.push_screen(AgentsScreen(self.shells, self.go_to))
+
+    def action_leftovers(self) -> None:
+        self.app.push_screen(LeftoversScreen(self.shells))
 
     def action_cards(self) -> None:
         self.agents_bar.back()

@@ -101,11 +101,13 @@ UNDO = (
     Key("pageup ctrl+u", "undo.page_up", "", "Scroll the diff back", "", "undo"),
 )
 AGENTS = (
-    Key("enter", "agents.go", "go there", "Go to the agent's card or shell, in its workspace", "", "agents"),
-    Key("p", "agents.pause", "pause/resume", "Hold the agent's next calls, or let them go on", "", "agents"),
-    Key("r", "agents.reject", "reject held", "Reject the calls of a paused agent that are held", "", "agents"),
+    Key("enter", "agents.go", "go", "Go to the agent's card or shell, in its workspace", "", "agents"),
+    Key("v", "agents.review", "review", "Review what it has changed since you last looked", "", "agents"),
+    Key("p", "agents.pause", "pause", "Hold the agent's next calls, or let them go on", "", "agents"),
+    Key("r", "agents.reject", "", "Reject the calls of a paused agent that are held", "", "agents"),
     Key("m", "agents.tell", "message…", "Put a message into the agent's next result", "", "agents"),
     Key("n", "agents.rename", "rename…", "Give the agent another name", "", "agents"),
+    Key("P", "agents.leftovers", "processes", "Show what agents have left running", "", "agents"),
     Key("pagedown ctrl+d", "agents.page_down", "", "Scroll on: the agent's details, or else the list", "", "agents"),
     Key("pageup ctrl+u", "agents.page_up", "", "Scroll back", "", "agents"),
 )
@@ -160,7 +162,7 @@ SECTIONS = {
         Key("G", "approvals.grants", "", "See and revoke grants", "connected"),
     ),
     "Shells": (
-        Key("e", "board.agents", "agents", "Show the agents of every workspace; pause one, or tell it something"),
+        Key("e", "board.agents", "agents", "Show the agents of every workspace; review, pause or tell one"),
         Key("b", "interrupted.again", "start again", "Bring back a server that a crash or restart ended", "again"),
         Key("enter", "stage.take_over", "take over", "Take over the shell in view", "terminal"),
         GIVE_BACK._replace(label=""),
@@ -194,6 +196,7 @@ SECTIONS = {
     "Undo preview": UNDO,
     "Everywhere": (
         Key("T", "board.timeline", "timeline", "Open the timeline: turns, steps, their diffs, and undo", "connected"),
+        Key("P", "board.leftovers", "processes", "Show what agents have left running, with its ports; stop a process"),
         Key("S", "board.start_daemon", "start daemon", "Start the daemon", "disconnected"),
         Key("tab", "board.next_pane", "pane", "Go to the next pane"),
         Key("shift+tab", "board.previous_pane", "", "Go to the previous pane"),

@@ -189,28 +189,24 @@ class Timeline(FullScreen):
             self.detail.action_home()  # but not for news of the same row, which is being read
         match row:
             case Heading(turn):
-                self._part.ask(GetTurn(turn_id=turn.turn_id), TurnDetail, partial(self._show_turn, self._shown))
+                turn_request = GetTurn(turn_id=turn.turn_id, since=self._since)
+                self._part.ask(turn_request, TurnDetail, partial(self._show_turn, self._shown))
             case Step(step):
-                self._ask_for_step(self._shown, step.call_id)
+                step_request = GetStep(call_id=step.call_id, since=self._since)
+                self._part.ask(step_request, StepDetail, partial(self._show_step, self._shown))
             case Fold(turn, steps):
                 self._show_detail(turn.turn_id, turn_lines.fold_details(steps))
             case None:
                 self._show_detail("", [])
 
     def _show_turn(self, wanted: _Shown | None, detail: TurnDetail) -> None:
-        if not self.is_attached or wanted != self._shown:
-            return
-        if self._since and detail.steps:
-            self._ask_for_step(wanted, detail.steps[0].call_id)
-        else:
-            self._show_detail(detail.turn.turn_id, turn_lines.detail_lines(detail))
+        if self.is_attached and wanted == self._shown:
+            self._show_detail(detail.turn.turn_id, turn_lines.detail_lines(detail, since=self._since))
 
-    def _ask_for_step(self, wanted: _Shown | None, call_id: str) -> None:
-        def show(detail: StepDetail) -> None:
-            if self.is_attached and wanted == self._shown:
-                self._show_detail(call_id, step_lines.detail_lines(detail, self._part.workspace, since=self._since))
-
-        self._part.ask(GetStep(call_id=call_id, since=self._since), StepDetail, show)
+    def _show_step(self, wanted: _Shown | None, detail: StepDetail) -> None:
+        if self.is_attached and wanted == self._shown:
+            lines = step_lines.detail_lines(detail, self._part.workspace, since=self._since)
+            self._show_detail(detail.step.call_id, lines)
 
     def _show_detail(self, title: str, lines: list[Content]) -> None:
         self.detail.border_title = plain(title)

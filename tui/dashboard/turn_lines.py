@@ -35,17 +35,19 @@ def fold_details(steps: Sequence[StepView]) -> list[Content]:
     return lines + [Content.styled(f"{clock(step.started_at)} ", MUTED) + one_line(step.command) for step in steps]
 
 
-def detail_lines(detail: TurnDetail) -> list[Content]:
+def detail_lines(detail: TurnDetail, *, since: bool) -> list[Content]:
     turn = detail.turn
+    lines = [*plain_lines(turn.prompt, "bold"), plain(_facts(detail), MUTED)]
+    diff = diff_as_lines(detail.diff)
+    if since:
+        return lines + titled("All changes from this turn on", diff or [plain("None.", MUTED)])
+    if turn.has_lost_steps:
+        lines.append(plain("! Its oldest steps are no longer kept.", "$text-warning"))
     failed = [ending_of(step) + "  " + one_line(step.command) for step in detail.steps if has_failed(step)]
-    return [
-        *plain_lines(turn.prompt, "bold"),
-        plain(_facts(detail), MUTED),
-        *titled("Reply", plain_lines(turn.reply) if turn.reply else []),
-        *titled("Failed", failed),
-        *titled("Net changes", _files(turn)),
-        *([Content(), *diff_as_lines(detail.diff)] if detail.diff else []),
-    ]
+    lines += titled("Reply", plain_lines(turn.reply) if turn.reply else [])
+    lines += titled("Failed", failed)
+    lines += titled("Net changes", _files(turn))
+    return [*lines, Content(), *diff] if diff else lines
 
 
 def _facts(detail: TurnDetail) -> str:

@@ -34,6 +34,8 @@ from shellgate.core.control.requests import CloseShell, Decide, StopCommand
 from shellgate.tui.dashboard import approvals_pane, keymap
 from shellgate.tui.dashboard.agents_screen import AgentsScreen
 from shellgate.tui.dashboard.cards_screen import CardsScreen
+from shellgate.tui.dashboard.leftovers_screen import LeftoversScreen
+from shellgate.tui.dashboard.review_screen import ReviewScreen
 from shellgate.tui.dashboard.timeline import Timeline
 from shellgate.tui.dashboard.typing_guard import QUIET_SECONDS, Deed, TypingGuard
 
@@ -225,7 +227,7 @@ def test_the_end_of_a_megabyte_is_in_view_or_announced(scene, play, filler):
     first, _, last = play(0.0, "2", "end", size=(80, 24))
     assert "Why." in first
     assert ";END" in first or " more " in first
-    assert ";END" in "".join(row[32:-2].strip() for row in last.split("\n"))
+    assert ";END" in "".join(row[2:-2].strip() for row in last.split("\n"))
 
 
 @pytest.mark.parametrize("keys", ["", "A", "R", "G", "h", "h enter", "s", "x", "w", "3", "3 s", "4 v", "4 o", "a", "g"])
@@ -322,13 +324,15 @@ def test_no_color_leaves_every_colour_to_the_terminal(scene, monkeypatch):
 
 def test_every_key_has_an_action_and_is_in_the_help(scene, play):
     scene.serve([])
-    board, screen = scene.app().board, play("?", size=(200, 160))[-1]
+    board, screen = scene.app().board, play("?", size=(200, 200))[-1]
     panes = [board.shells, board.approvals, board.interrupted, board.log_pane]
     targets = {
         "pane": panes,
         "timeline": [Timeline],
         "agents": [AgentsScreen],
         "cards": [CardsScreen],
+        "review": [ReviewScreen],
+        "leftovers": [LeftoversScreen],
         **{part.id: [part] for part in (board, board.stage, *panes)},
     }
     for key in keymap.KEYS:

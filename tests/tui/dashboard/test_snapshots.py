@@ -2,9 +2,22 @@
 
 import pytest
 
-from scripted_daemon import AGENTS, EDIT, EXPIRED, FULL, SERVERS, STEP, WORK_BRANCH, card, command, shell
+from scripted_daemon import (
+    AGENTS,
+    AWAY,
+    CROWD,
+    EDIT,
+    EXPIRED,
+    FULL,
+    SERVERS,
+    TIMELINE,
+    WORK_BRANCH,
+    card,
+    command,
+    shell,
+)
 from shellgate.core.control.events import Cards, Notices, Shells
-from shellgate.core.control.replies import Away, ExpiredList, StepDetail, StepList
+from shellgate.core.control.replies import ExpiredList
 from shellgate.tui.dashboard import approvals_pane
 
 SIZES = pytest.mark.parametrize("size", [(80, 24), (200, 60)], ids=["small", "large"])
@@ -32,6 +45,7 @@ ON_FULL = {
     "help": "?",
     "palette": ": s h e",
 }
+ON_SUPERVISED = {"away": "", "agents": "e", "cards": "L space", "timeline": "T home", "turn": "T home down"}
 ON_EMPTY = {"board": "", "grants": "G", "log": "4 l"}
 
 
@@ -82,13 +96,13 @@ def test_trouble(scene, looks_the_same, keys):
 
 
 @SIZES
-@pytest.mark.parametrize("keys", ["", "e", "L space", "T"], ids=["away", "agents", "cards", "timeline"])
-def test_supervising(scene, looks_the_same, keys):
-    scene.serve(
-        [*FULL, AGENTS],
-        away=Away(since=1, steps=41, failures=3, files=12, expired=1),
-        expired=ExpiredList(cards=[EXPIRED]),
-        steps=StepList(steps=[STEP]),
-        step=StepDetail(step=STEP, output="", diff="=== modified .env\n@@ -1 +1 @@\n-B=2\n+A=1"),
-    )
-    assert looks_the_same(keys)
+@pytest.mark.parametrize("name", ON_SUPERVISED)
+def test_supervising(scene, looks_the_same, name):
+    scene.serve([*FULL, AGENTS], away=AWAY, expired=ExpiredList(cards=[EXPIRED]), **TIMELINE)
+    assert looks_the_same(ON_SUPERVISED[name])
+
+
+@SIZES
+def test_ten_agents(scene, looks_the_same):
+    scene.serve([FULL[0], CROWD])
+    assert looks_the_same("")

@@ -31,7 +31,7 @@ def test_a_comment_reaches_the_agent_and_both_dashboards_keep_step(gate, termina
     first.type("keep [it], a quarter")
     first.press("Enter")
     assert "keep [it], a quarter" in " ".join(agent.finish(call)["reasons"])
-    second.see("Nothing waits")
+    second.see("nothing waits")
     second.press("Enter")
     second.see("not pending")
     assert len(gate.audit(event="rejected")) == 1
@@ -64,7 +64,7 @@ def test_shells_are_opened_read_stopped_and_closed(gate, terminal):
     screen.press("q", "q", "s", "Enter")
     screen.see("■ stopped")
     screen.press("x", "Enter")
-    screen.see("None yet")
+    screen.see("c opens one")
     screen.press("c")
     screen.see("no command yet")
     assert len(agent.shells()) == 1
@@ -95,7 +95,7 @@ def test_another_workspace_asks_here_and_can_be_switched_to(gate, terminal):
         agent.run("echo over''there")
         call = ask(agent)
         screen.see("[press] tester")
-        press_until(screen, "a", "Nothing waits")
+        press_until(screen, "a", "nothing waits")
         assert agent.finish(call)["status"] == "completed"
         screen.press("w", "Enter")
         screen.see("overthere", "approved by dashboard")
