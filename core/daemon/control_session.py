@@ -25,7 +25,9 @@ class ControlSession:
         self._gateway, self._stop = gateway, stop
         self._timeline, self._past, self._hiding = service.timeline, service.history_requests, service.hiding
         self._agents, self._agent_views, self._supervising = service.agents, service.agent_views, service.supervising
-        self._service = service
+        self._turns = service.turn_requests
+        self._reviews = service.reviews
+        self._leftovers = service.leftovers
         self._changes = service.changes
         self._exposures, self._session_watch = service.exposures, service.session_watch
         self._steering = Steering(
@@ -77,7 +79,7 @@ class ControlSession:
             case requests.GetSteps():
                 return await self._past.step_list(request)
             case turns.GetTurns() | turns.GetTurn():
-                return await self._service.turn_requests.carry_out(request)
+                return await self._turns.carry_out(request)
             case (
                 review.GetReview()
                 | review.GetUnreviewed()
@@ -85,7 +87,7 @@ class ControlSession:
                 | review.PutComment()
                 | review.SendComments()
             ):
-                return await self._service.reviews.carry_out(request)
+                return await self._reviews.carry_out(request)
             case requests.GetStep():
                 return await self._past.step(request)
             case requests.UndoSteps():
@@ -103,10 +105,11 @@ class ControlSession:
                 self._supervising.tell(request)
             case requests.Rename():
                 await self._supervising.rename(request)
+                self._reviews.rename(request.name, request.new_name)
             case leftovers.GetLeftovers():
-                return leftovers.LeftoverList(leftovers=await self._service.leftovers.all())
+                return leftovers.LeftoverList(leftovers=await self._leftovers.all())
             case leftovers.StopLeftover():
-                await self._service.leftovers.stop(request)
+                await self._leftovers.stop(request)
             case requests.GetAway():
                 return await self._supervising.away()
             case requests.GetExpired():
