@@ -20,7 +20,10 @@ from .link import Link
 from .painting import text_row
 from .part import Part
 
-STATES_SHARE, AWAY_SHARE = 0.22, 0.46  # of the window's height: 5 and 11 rows of 24
+# Of the window's height: 5, 11 and 6 rows of 24.
+STATES_SHARE = 0.22
+AWAY_SHARE = 0.46
+AWAY_SHARE_BESIDE_CARD = 0.25
 AWAY_STYLE = "on $primary 15%"
 
 
@@ -73,7 +76,8 @@ class AgentsBar(Part):
         size = self.app.size
         agents = {(one.link, one.agent.name): one for one in self.hub.agents}
         self._news = [news for news in self._news if not _is_outdated(news, agents.get((news.link, news.away.agent)))]
-        rows = self._away_rows(agents, size.width - 2, int(size.height * AWAY_SHARE))
+        away_share = AWAY_SHARE_BESIDE_CARD if self.hub.inbox else AWAY_SHARE
+        rows = self._away_rows(agents, size.width - 2, max(int(size.height * away_share), 1))
         told = {row.about.identity for row in rows if row.about}
         others = [one for one in agents.values() if one.identity not in told]
         rows += self._state_rows(others, size.width - 2, max(int(size.height * STATES_SHARE) - len(rows), 1))

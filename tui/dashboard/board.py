@@ -95,7 +95,7 @@ class Board(Screen[None], inherit_bindings=False):
             self.approvals.update()
         if event is None and link.connected:
             self.agents_bar.load_news(link)
-        if isinstance(event, AgentsHere | None):
+        if isinstance(event, AgentsHere | Cards | None):
             self.agents_bar.update()
         for screen in self.app.screen_stack:
             is_for_agents = isinstance(screen, AgentsScreen) and isinstance(event, AgentsHere | None)

@@ -10,6 +10,7 @@ from textual.cache import LRUCache
 
 from piloting import text_of
 from scripted_daemon import (
+    CROWD,
     FULL,
     GRANT,
     LONG,
@@ -17,6 +18,7 @@ from scripted_daemon import (
     PUSH,
     RECORDS,
     SERVERS,
+    TIMELINE,
     WORK_BRANCH,
     WORKSPACE,
     audit_line,
@@ -29,8 +31,9 @@ from scripted_daemon import (
 from shellgate.core.control.events import Cards, InterruptedList, LogLines, Notices, Shells
 from shellgate.core.control.items import GrantOffer, ServerView
 from shellgate.core.control.message import Message
-from shellgate.core.control.replies import CommandOutput, GrantList, History, Refused
+from shellgate.core.control.replies import Away, CommandOutput, GrantList, History, Refused
 from shellgate.core.control.requests import CloseShell, Decide, StopCommand
+from shellgate.core.control.turns import AgentAway
 from shellgate.tui.dashboard import approvals_pane, keymap
 from shellgate.tui.dashboard.agents_screen import AgentsScreen
 from shellgate.tui.dashboard.cards_screen import CardsScreen
@@ -38,6 +41,7 @@ from shellgate.tui.dashboard.leftovers_screen import LeftoversScreen
 from shellgate.tui.dashboard.review_screen import ReviewScreen
 from shellgate.tui.dashboard.timeline import Timeline
 from shellgate.tui.dashboard.typing_guard import QUIET_SECONDS, Deed, TypingGuard
+from shellgate.tui.dashboard.undo_preview import UndoPreview
 
 
 @pytest.fixture
@@ -215,6 +219,28 @@ def test_the_enlarged_log_leaves_room_for_the_card(scene, play):
     assert "$ echo harmless" in play("]", "4", size=(80, 24))[-1]
 
 
+def test_ten_agents_each_get_a_line_on_return_unless_a_card_needs_the_room(scene, play):
+    away = Away(since=1, agents=[AgentAway(agent=one.name, state=one.state, files=1) for one in CROWD.agents])
+    scene.serve([*FULL, Cards(), CROWD], away=away)
+    alone, beside_card, hidden = play(0.0, Cards(cards=[PUSH]), "escape", size=(80, 24))
+    assert alone.count("1 file") == 10
+    assert "(5 more: e)" in beside_card
+    assert "Drops 2 commits" in beside_card
+    assert "While you were away" not in hidden
+
+
+def test_a_click_on_an_agent_opens_the_list_at_it(scene, play):
+    scene.serve([CROWD])
+    assert "▌✓ gemini" in play(0.0, ("gemini", 1))[-1]
+
+
+def test_the_selection_goes_into_a_fold_and_back(scene, play):
+    scene.serve([], **TIMELINE)
+    *_, unfolded, folded = play("T", "up", "up", "enter", "enter")
+    assert "▌│ rg total" in unfolded
+    assert "▌│ ▸ 3 quiet steps" in folded
+
+
 def test_a_long_card_keeps_its_place(scene, play):
     scene.serve(FULL)
     *_, scrolled, _, joined, _, back = play("]", "2", "end", 0.0, Cards(cards=[PUSH, LONG, card("new", 9)]), "[", "]")
@@ -331,6 +357,7 @@ def test_every_key_has_an_action_and_is_in_the_help(scene, play):
         "timeline": [Timeline],
         "agents": [AgentsScreen],
         "cards": [CardsScreen],
+        "undo": [UndoPreview],
         "review": [ReviewScreen],
         "leftovers": [LeftoversScreen],
         **{part.id: [part] for part in (board, board.stage, *panes)},
