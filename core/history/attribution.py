@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from . import listing
 from .births import CLOCK_SECONDS
 from .doomed import Doomed
 from .head import Position
@@ -24,6 +25,11 @@ class Step:
     doomed: Sequence[Doomed] = ()
     is_secured: bool = False  # the store has what was at some of its paths before it
     named_inodes: dict[bytes, int] = field(default_factory=dict)  # before it, if it names a cache
+
+    def summarise(self, store: Store) -> None:
+        """In the keeper's thread."""
+        self.summary = listing.summary(store, self.facts)
+        self.is_stale = False
 
     def claims(self, change: Change) -> bool:
         """Also the folders that were made for its files."""

@@ -1,11 +1,10 @@
 """The steps that are under way, from their start until they are stored. This part runs on the event loop.
 
-Whenever a step starts or ends, what has been touched until then is handed to the keeper, with the steps that were under
-way. A step starts only once the keeper has caught up. Where nothing was touched, there is nothing to wait for.
+Whenever a step starts or ends, the follower hands what has been touched until then to the keeper. A step starts only
+once the keeper has caught up.
 """
 
 import asyncio
-import os
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
@@ -16,30 +15,25 @@ from itertools import count
 from typing import TypeVar
 
 from ..errors import Refusal
-from ..files import disk, jobs
+from ..files import disk
 from ..loop.timers import Timer
 from ..places import Places
 from ..settings.live import LiveSettings
-from . import git_changes, listing, recovery, room, states, tracked
-from .attribution import Step, lay
-from .coverage import Coverage, CoverageState
+from . import edit_records, git_changes, recovery, room
+from .attribution import Step
+from .coverage import CoverageState
 from .doomed import Doomed, Unkept
+from .follower import CATCH_UP_SECONDS, Follower
 from .head import Head, label_of
 from .safekeeping import Safekeeping
-from .states import UNKNOWN_MODE, Change, State
 from .store import Facts, Store
-from .watcher import Touched
 
-CATCH_UP_SECONDS = 30.0
-LOOK_SECONDS = 0.2  # after an event, until it is followed even though no step has started or ended
-LOOKING_SHARE = 0.05  # of the time that such looks may take, so that a busy log is not read at each write
-MAX_LOOK_SECONDS = 5.0
+NOTE_SECONDS = 0.2  # after its start, until a step that is still open is stored
 ASKING_SECONDS = 5.0
 CLOSE_SECONDS = 10.0
 STORE_SECONDS, MAX_UNSTORED = 0.05, 32  # steps that succeeded and changed nothing are stored together
 UNREPORTED = "unreported"  # the status of a step that a client was to run itself, and has not reported on
 INTERRUPTED = "interrupted"  # of a step during which the daemon stopped
-_NO_ROOM = "The history has no room for the file as it is now (history.maxMb), so nothing was changed."
 
 Outcome = TypeVar("Outcome")
 
@@ -48,21 +42,18 @@ class Timeline:
     def __init__(self, places: Places, settings: LiveSettings) -> None:
         self.open: dict[str, Step] = {}
         self.on_change: Callable[[str], object] = lambda _: None  # gets each path, in the keeper's thread
-        self._coverage = Coverage(places, settings, self._look_soon, self._note_uncovered)
+        self._follower = Follower(places, settings, self.open, lambda path: self.on_change(path))
+        self._coverage = self._follower.coverage
         self.keeper = self._coverage.keeper
         self.workspace = bytes(places.workspace)
         self._places, self._settings, self._head = places, settings, Head(str(places.workspace))
         self._numbers: count[int] | None = None
         self._last_number = 0
         self._git_recorded_at = 0.0
-        self._looking: Future[None] | None = None  # the last batch that was handed over
-        self._timer: Timer | None = None
         self._ended: list[tuple[Facts, str]] = []  # with their output, until they are handed to the keeper
         self._storing: Timer | None = None
         self._noting: Timer | None = None
         self._safekeeping = Safekeeping(self.keeper)
-        self._look_seconds = 0.0  # that the last batch took
-        self._index_stamp: tracked.IndexStamp | None = None
 
     @property
     def state(self) -> CoverageState:
@@ -107,7 +98,7 @@ class Timeline:
 
     async def ask(self, job: Callable[[Store], Outcome]) -> Outcome:
         """With all that has happened so far in the store."""
-        self._hand_over()
+        self._follower.hand_over()
         self._store_open_steps()
         if self._ended:
             self._store_ended()
@@ -157,8 +148,8 @@ class Timeline:
         if self._coverage.have_mounts_changed:
             self.rescan()
         await self._coverage.wait_for_short_scan()
-        self._follow_index()
-        if not await self._catch_up():
+        self._follower.follow_index()
+        if not await self._follower.catch_up():
             facts.not_covered = "earlier changes were still being stored"
         if not self._numbers:
             return None
@@ -176,15 +167,15 @@ class Timeline:
         if not stores_itself:
             step.doomed = doomed
             await self._safekeeping.for_step(step, [one for one in self.open.values() if one is not step])
-        self._noting = self._noting or Timer(LOOK_SECONDS, self._note_open_steps)
+        self._noting = self._noting or Timer(NOTE_SECONDS, self._note_open_steps)
         return step
 
     async def bring_up_to_date(self, step: Step) -> None:
         if step.facts.call_id in self.open:
-            await self._catch_up()
+            await self._follower.catch_up()
         if step.is_stale:
             with suppress(Refusal):
-                await asyncio.wrap_future(self.keeper.submit(lambda store: self._summarise(store, step)))
+                await asyncio.wrap_future(self.keeper.submit(step.summarise))
 
     async def end(self, step: Step, status: str, exit_code: int | None, output: str) -> None:
         """Afterwards it has its summary."""
@@ -228,35 +219,7 @@ class Timeline:
 
     def write(self, step: Step, path: str, old: disk.Version, content: bytes, workspace: str) -> None:
         """For an edit's thread. The file changes only once its old bytes are safe."""
-        before, after = (State(UNKNOWN_MODE, states.digest_of(data)) for data in (old.content, content))
-        change = Change(min(step.paths), before if old.stamp else None, after)
-
-        def store_it(store: Store) -> None:
-            nonlocal change
-            if len(old.content) > self.keeper.max_file_bytes and (kept := _as_kept(store, os.fsencode(path))):
-                change = Change(change.path, kept, after)
-            elif not store.has(before.digest):
-                if old.content and not self.keeper.find_room(store, len(old.content)):
-                    raise Refusal(_NO_ROOM)
-                store.keep(before.digest, old.content)
-            store.put_step(step.facts)
-            store.add_change(step.facts.number, change, [step.facts.number])
-            if old.stamp and disk.names_of(path) == 1:  # no folder is made and no other name changes
-                self._summarise(store, step)
-                step.is_summarised = True
-
-        jobs.commit()
-        step.is_stored = True
-        self.keeper.submit(store_it).result()
-        step.is_stale = not step.is_summarised
-        try:
-            disk.replace(path, old, content, workspace=workspace, draft_key=step.facts.call_id)
-        except Refusal:
-            step.is_stale, step.is_summarised = True, False
-            back = Change(change.path, change.new, change.old)
-            self.keeper.submit(lambda store: store.add_change(step.facts.number, back, [step.facts.number]))
-            raise
-        self.keeper.submit(lambda _: self.keeper.keep(after.digest, content, change.path))  # for diff and merge
+        edit_records.write(self.keeper, step, path, old, content, workspace)
 
     async def prune(self) -> None:
         if self._numbers:
@@ -265,22 +228,10 @@ class Timeline:
             with suppress(Refusal):
                 await self.ask(lambda store: room.prune(store, keeper.limits.keep_days, keeper.max_bytes, spared))
 
-    @property
-    def _is_behind(self) -> bool:
-        return bool(self._looking and not self._looking.done())
-
     async def _retry_if_due(self) -> None:
         if self._coverage.is_retry_due:
             await self._open_store()
             self.rescan()
-
-    def _follow_index(self) -> None:
-        if self.state == "ready" and self.keeper.has_left_out_folders:
-            stamp = tracked.index_stamp(self.workspace)
-            if stamp != self._index_stamp:
-                self._index_stamp = stamp
-                self._hand_over()
-                self._looking = self.keeper.submit(lambda _: self.keeper.take_in_tracked())
 
     async def _open_store(self) -> None:
         def recover(store: Store) -> int:
@@ -302,7 +253,7 @@ class Timeline:
             return None
         if self._coverage.have_mounts_changed:
             self.rescan()
-        self._hand_over()
+        self._follower.hand_over()
         del self.open[facts.call_id]
         facts.status, facts.exit_code, facts.ended_at = status, exit_code, time.time()
         if facts.is_command:
@@ -310,7 +261,7 @@ class Timeline:
 
         self._ended.append((facts, output))
         # In this order, since the keeper may be about to finish.
-        if step.is_secured or (not step.is_summarised and (self._is_behind or step.is_stale)):
+        if step.is_secured or (not step.is_summarised and (self._follower.is_behind or step.is_stale)):
             return self._store_ended(step)
         if exit_code or step.is_stored or len(self._ended) >= MAX_UNSTORED:
             self._store_ended()
@@ -343,7 +294,7 @@ class Timeline:
             if to_summarise and to_summarise.is_secured:
                 self._safekeeping.record(store, to_summarise, may_run_on=to_summarise.facts.status == INTERRUPTED)
             if to_summarise and to_summarise.is_stale:
-                self._summarise(store, to_summarise)
+                to_summarise.summarise(store)
             self._keep_to_limit(store)
 
         if self._storing:
@@ -354,30 +305,6 @@ class Timeline:
     def _keep_to_limit(self, store: Store) -> None:
         if store.used_bytes > self.keeper.max_bytes:
             self.keeper.make_room(store, self.keeper.max_bytes)
-
-    def _summarise(self, store: Store, step: Step) -> None:
-        step.summary, step.is_stale = listing.summary(store, step.facts), False
-
-    async def _catch_up(self) -> bool:
-        self._hand_over()
-        if self._looking and self._is_behind:
-            await asyncio.wait([asyncio.wrap_future(looking := self._looking)], timeout=CATCH_UP_SECONDS)
-            return looking.done()
-        return True
-
-    def _hand_over(self, *, walks: bool = True) -> None:
-        watcher = self._coverage.watcher
-        if watcher and (touched := watcher.take(walks=walks and self.state == "ready")):
-            steps = [*self.open.values()]
-            self._looking = self.keeper.submit(lambda store: self._lay(store, touched, steps))
-
-    def _lay(self, store: Store, touched: Touched, steps: list[Step]) -> None:
-        """In the keeper's thread."""
-        began = time.monotonic()
-        for observed in self.keeper.changes(touched):
-            self.on_change(listing.shown(observed.path))
-            lay(store, observed, steps)
-        self._look_seconds = time.monotonic() - began
 
     def _store_open_steps(self) -> None:
         for step in self.open.values():
@@ -390,38 +317,12 @@ class Timeline:
         self._noting = None
         self._store_open_steps()
 
-    def _look_soon(self) -> None:
-        if not self._timer:
-            seconds = min(self._look_seconds / LOOKING_SHARE, MAX_LOOK_SECONDS)
-            self._timer = Timer(max(seconds, LOOK_SECONDS), self._look)
-
-    def _look(self) -> None:
-        self._timer = None
-        if self._is_behind:
-            self._look_soon()
-            return
-        self._hand_over(walks=False)
-
-    def _note_uncovered(self) -> None:
-        for step in self.open.values():
-            if not step.stores_itself:
-                step.facts.not_covered = step.facts.not_covered or self.reason
-
     def _follow_settings(self) -> None:
         before, now = self.keeper.limits, self._settings.now.history
         if before == now:
             return
-        self._hand_over()
+        self._follower.hand_over()
         self.keeper.limits = now
         if (before.enabled, before.exclude, before.max_file_mb) != (now.enabled, now.exclude, now.max_file_mb):
             self.rescan()
             self._coverage.retry_soon()  # a store that was never opened is tried at once
-
-
-def _as_kept(store: Store, path: bytes) -> State | None:
-    """A big file by the digest that other steps know it by, if it has been secured under that."""
-    with suppress(OSError):
-        state = store.look(path, os.lstat(path), 0)[0]
-        if state and store.has(state.digest):
-            return State(UNKNOWN_MODE, state.digest)
-    return None
