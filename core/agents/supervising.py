@@ -51,7 +51,7 @@ class Supervising:
         audit: Audit,
         hiding: Hiding,
         seen_file: Path,
-        agent_views: Callable[[], list[AgentView]] = list,
+        agent_views: Callable[[], list[AgentView]],
     ) -> None:
         self._agents = agents
         self._agent_views = agent_views
@@ -138,14 +138,7 @@ class Supervising:
             for name in {*done, *expired, *waiting}
         ]
         agents.sort(key=lambda one: (one.state not in _WAITING, one.agent))
-        return replies.Away(
-            since=since,
-            agents=agents,
-            steps=sum(one.steps for one in agents),
-            failures=sum(one.failures for one in agents),
-            files=sum(one.files for one in agents),
-            expired=len(cards),
-        )
+        return replies.Away(since=since, agents=agents)
 
     def _away_of(self, name: str, view: AgentView | None, done: Activity, expired: int) -> AgentAway:
         """An agent with no view has left."""

@@ -140,11 +140,7 @@ class ExpiredList(Message):
 class Away(Message):
     type: Literal["away"] = "away"
     since: float  # 0 if no dashboard has ever been open
-    agents: list[AgentAway] = []
-    steps: int = 0
-    failures: int = 0
-    files: int = 0
-    expired: int = 0
+    agents: list[AgentAway] = []  # those that wait for the person come first
 
 
 class Pending(Message):

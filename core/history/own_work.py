@@ -15,7 +15,7 @@ from ..wording.text import count
 from . import doubts, listing
 from .listing import Listed
 from .merging import merged
-from .states import Change
+from .states import Change, State
 from .store import Facts, Row, Store
 
 MAX_REMEMBERED_MERGES = 4096
@@ -163,8 +163,16 @@ def _cancel_out(store: Store, runs: tuple[Change, ...]) -> bool:
     before, after = runs[0].old, runs[-1].new
     if not (before and after) or not listing.is_same(before._replace(digest=b""), after._replace(digest=b"")):
         return False
+    growth = sum(_size(store, new) - _size(store, old) for _, old, new in runs)
+    if growth:  # which spares nearly every merge
+        return False
     texts = _merged_out(store, runs)
     return texts is not None and texts[0] == texts[1]
+
+
+def _size(store: Store, state: State | None) -> int:
+    content = store.content(state.digest) if state else None
+    return len(content or b"")
 
 
 def _merged_out(store: Store, runs: tuple[Change, ...]) -> tuple[bytes, bytes] | None:

@@ -14,7 +14,7 @@ SNIFFED_BYTES = 8000
 _DATA_SUFFIXES = frozenset(b".csv .tsv .jsonl .ndjson .log .dat .dump .out .geojson .map".split())
 _IN_CHANGES = "SELECT old_digest FROM changes UNION SELECT new_digest FROM changes"
 _IN_TREE = "SELECT digest FROM tree"
-_HAS_NO_STEP = f"NOT EXISTS (SELECT 1 FROM steps WHERE {TURN_OF_STEP} = +turn_id)"  # `+` lets it use the index
+_HAS_NO_STEP = f"NOT EXISTS (SELECT 1 FROM steps WHERE {TURN_OF_STEP} = +turn_id)"  # `+`, for the index
 _STILL_OPEN = "SELECT number FROM steps WHERE json_extract(facts, '$.ended_at') IS NULL"
 
 

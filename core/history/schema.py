@@ -1,4 +1,7 @@
-"""The store's tables. A new store is made as version 1 and then migrated, so old and new ones are the same."""
+"""The store's tables. A new store is made as version 1 and then migrated, so old and new ones are the same.
+
+Most columns have no type. SQLite uses their indexes against a step's `number` only if that is written `+number`.
+"""
 
 import sqlite3
 

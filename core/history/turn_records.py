@@ -16,7 +16,7 @@ WHOLE_CHARS = 1 << 30
 _HAS_FAILED = (  # as `Facts.has_failed`
     "coalesce(json_extract(facts, '$.exit_code'), 0) OR json_extract(facts, '$.status') NOT IN ('completed', 'running')"
 )
-_HAS_CHANGES = "EXISTS (SELECT 1 FROM changes WHERE step = number)"
+_HAS_CHANGES = "EXISTS (SELECT 1 FROM changes WHERE step = +number)"
 
 
 class Turn(NamedTuple):
@@ -89,7 +89,7 @@ def tally(store: Store, turn_id: str) -> Tally:
 
 def undone_by(store: Store, turn_id: str) -> str | None:
     """An undo that took back some of the turn, or all."""
-    steps = f"SELECT number FROM steps WHERE {TURN_OF_STEP} = ?"
+    steps = f"SELECT +number FROM steps WHERE {TURN_OF_STEP} = ?"
     for table in ("changes", "git_changes"):
         query = f"SELECT undone_by FROM {table} WHERE step IN ({steps}) AND undone_by NOT NULL"
         if found := store.db.execute(query, (turn_id,)).fetchone():

@@ -33,7 +33,7 @@ def of_agents(steps: list[Facts], names: list[str]) -> list[Facts]:
 def with_changes(store: Store) -> Iterator[Facts]:
     """The steps with a change that has not been undone, the newest first. Not undos, nor servers that run."""
     condition = (
-        "EXISTS (SELECT 1 FROM changes WHERE step = number AND undone_by IS NULL) "
+        "EXISTS (SELECT 1 FROM changes WHERE step = +number AND undone_by IS NULL) "
         "OR EXISTS (SELECT 1 FROM git_changes WHERE step = number AND undone_by IS NULL)"
     )
     for facts in store.steps(condition):

@@ -8,7 +8,7 @@ from contextlib import nullcontext, suppress
 from itertools import islice
 
 from ..calls.steps import Steps
-from ..control.items import EditView, StepView
+from ..control.items import EditView
 from ..control.replies import StepDetail, StepList, UndoReport
 from ..control.requests import GetStep, GetSteps, Undo, UndoSteps
 from ..errors import Refusal
@@ -45,9 +45,6 @@ class HistoryRequests:
         self._masking = masking
         self._workspace = os.fsdecode(timeline.workspace)
         self._undoing = asyncio.Lock()
-
-    async def steps(self, request: GetSteps) -> list[StepView]:
-        return (await self.step_list(request)).steps
 
     async def step_list(self, request: GetSteps) -> StepList:
         """The newest steps that match, the oldest of them first, and the turns that they belong to."""
@@ -135,14 +132,14 @@ class HistoryRequests:
         path = b"" if request.path is None else stored_path(self._timeline.workspace, request.path)
         if path:
             conditions.append(
-                "EXISTS (SELECT 1 FROM changes WHERE step = number AND (path = ? OR path BETWEEN ? AND ?))"
+                "EXISTS (SELECT 1 FROM changes WHERE step = +number AND (path = ? OR path BETWEEN ? AND ?))"
             )
             values += (path, path + b"/", path + b"/\xff")
         if request.text:
             conditions.append(
                 "(instr(lower(json_extract(facts, '$.command', '$.client', '$.agent', '$.call_id') || output), ?) "
                 "OR EXISTS "
-                "(SELECT 1 FROM changes WHERE step = number AND instr(lower(CAST(path AS TEXT)), ?)))"
+                "(SELECT 1 FROM changes WHERE step = +number AND instr(lower(CAST(path AS TEXT)), ?)))"
             )
             text = request.text.lower()
             values += (text, text)
