@@ -27,7 +27,7 @@ from ..processes.marks import mark_of
 from ..processes.profiles import is_managed_shell
 from ..shells.pool import Pool
 from ..wording.text import decodable, iso_time, shorten
-from .registry import Agents
+from .registry import Agents, session_key
 
 MAX_LISTED = 500  # the oldest
 MAX_READ_CHARS = 4096  # of a command line
@@ -123,8 +123,8 @@ class Leftovers:
         environment = process.environ()
         for adapter in adapters.ALL:
             if adapter.use_variable in environment:
-                session = environment.get(adapter.session_variable or adapter.sign)
-                return self._agents.of_key(f"hook-{session}")
+                session = environment.get(adapter.session_variable or adapter.sign, "")
+                return self._agents.of_key(session_key(session))
         return None
 
     def _is_our_program(self, words: list[str]) -> bool:

@@ -37,6 +37,7 @@ def all_chores(*, service: Service, is_live: Callable[[], Awaitable[bool]], stop
         pool.clean_up_idle,
         settings.watch,
         service.notifier.run,
+        service.lookout.run,
         partial(_stop_when_idle, settings, service.presence, is_live, stop),
         partial(_show_signs_of_life, changes, lambda: service.pipeline.open, service.journal),
         partial(_catch_up_on_audit, service.audit),
