@@ -54,7 +54,7 @@ class ExecuteCommand(Tool):
                 is_too_long = error.errno == errno.E2BIG
                 advice = " Use execute_shell_command_code, which has no such limit." if is_too_long else ""
                 raise Refusal(f"The command could not be started: {error.strerror}.{advice}") from None
-            console = context.pool.consoles.show(context.call.client.name, process)
+            console = context.pool.consoles.show(context.call.client, process)
             context.pool.last_active, console.started_by = console.id, context.call.client
             return _PipedWork(context, process, self._deadline_ms(context), context.max_chars(self.max_chars))
 
