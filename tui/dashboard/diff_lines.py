@@ -14,9 +14,10 @@ MAX_COMPARED_CHARS = 2000  # in a longer line no words are marked
 MAX_CANDIDATES = 8  # added lines that a removed one is held against
 MIN_LIKENESS = 0.5  # below this, two lines are not versions of each other
 _HUNK = re.compile(r"@@ -(\d+),\d+ \+(\d+),\d+ @@")
+_ENDS_IN_LF = re.compile(r"^[-+ ].*(?<!\r)$(?!\n\\ No newline)", re.MULTILINE)
 _WORDS = re.compile(r"\w+|\s+|.")
 
-Kind = Literal["hunk", "same", "added", "removed", "note"]
+Kind = Literal["hunk", "same", "added", "removed", "note", "warning"]
 
 
 @dataclass(eq=False, slots=True)
@@ -40,6 +41,8 @@ class Line:
 def parse(hunks: str) -> list[Line]:
     lines: list[Line] = []
     old = new = 0
+    if not _ENDS_IN_LF.search(hunks):  # a carriage return is shown only where the endings differ
+        hunks = hunks.replace("\r\n", "\n").removesuffix("\r")
     for raw in hunks.split("\n") if hunks else ():
         text = _shown(raw[1:])
         if header := _HUNK.fullmatch(raw):

@@ -18,7 +18,14 @@ BOTH_NUMBERS_COLUMNS = 70  # a narrower view has one column of line numbers
 _EDGE_COLUMNS = 3  # the cursor's bar, a blank and the scrollbar
 _WHOLE_FILE = Line("note", "")  # what a comment on no line is about
 _SIGNS = {"added": "+", "removed": "-"}
-_STYLES = {"added": "$text-success", "removed": "$text-error", "hunk": "$text-primary", "note": MUTED, "same": ""}
+_STYLES = {
+    "added": "$text-success",
+    "removed": "$text-error",
+    "same": "",
+    "hunk": "$text-primary",
+    "note": MUTED,
+    "warning": "$text-warning",
+}
 _WORD_STYLES = {"added": "bold on $success 25%", "removed": "bold on $error 25%"}
 
 
@@ -99,8 +106,8 @@ class DiffView(Listing[_Row]):
             if first < end and last > start:
                 text = text.stylize(_WORD_STYLES[line.kind], max(first, start) - start, min(last, end) - start)
         numbers = "" if start else self._numbers(line)
-        sign = _SIGNS.get(line.kind, " ")
-        return [Content.assemble((f"{numbers:{gutter - 2}}", MUTED), (f"{sign} ", style), text)]
+        sign = "↪" if start and line.number else _SIGNS.get(line.kind, " ")
+        return [Content.assemble((f"{numbers:{gutter - 2}}", MUTED), (f"{sign} ", MUTED if start else style), text)]
 
     @property
     def _has_both_numbers(self) -> bool:

@@ -26,8 +26,9 @@ from ...core.control.review import (
 )
 from ...core.errors import Refusal
 from ...core.wording.text import count
-from . import diff_lines, keymap, review_texts
+from . import keymap, review_texts
 from .dialogs import Reader
+from .diff_lines import Line
 from .diff_view import DiffView
 from .formats import plain
 from .full_screen import FullScreen
@@ -63,7 +64,7 @@ class ReviewScreen(FullScreen):
         self._review: Review | None = None
         self._agent_when_loaded: AgentView | None = None
         self._file: ReviewedFile | None = None  # the one in the diff view
-        self._lines: list[diff_lines.Line] = []
+        self._lines: list[Line] = []
         self._commenting = Commenting(part, name, self._show_comments)
         self.headline = Static()
         self.entries = ReviewList(self._show_entry)
@@ -231,7 +232,7 @@ class ReviewScreen(FullScreen):
     def _show_file(self, file: ReviewedFile, comments: list[Comment]) -> None:
         if file != self._file:
             self._file = file
-            self._lines = diff_lines.parse(review_texts.with_remarks(file))
+            self._lines = review_texts.file_lines(file)
         self.about.display, self.diff.display = False, True
         self.diff.border_title = plain(file.heading.removeprefix("=== "))
         self.diff.show_lines(self._lines, comments)

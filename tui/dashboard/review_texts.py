@@ -7,6 +7,7 @@ from ...core.control.replies import StepDetail
 from ...core.control.review import Comment, FailedStep, LastingStep, Review, ReviewedFile
 from ...core.wording.text import count
 from . import keymap, step_lines
+from .diff_lines import Line, parse
 from .formats import MUTED, clock, plain, plain_lines, spread
 from .review_list import line_counts
 
@@ -48,15 +49,14 @@ def position(review: Review, index: int) -> str:
     return f"{index + 1:,} of {len(review.changes):,}" + (f", {unlisted:,} not listed" if unlisted else "")
 
 
-def with_remarks(file: ReviewedFile) -> str:
+def file_lines(file: ReviewedFile) -> list[Line]:
     """Its hunks, below what the person should know first."""
-    lines = []
+    warnings = []
     if not file.undoable:
-        lines.append("! This change cannot be undone.")
+        warnings.append(Line("warning", "! This change cannot be undone."))
     if file.during:
-        lines.append("? It changed while a command ran, so some of this may be your work or another agent's.")
-    lines.append(file.diff or "… no line has changed")
-    return "\n".join(lines)
+        warnings.append(Line("warning", "? It changed while a command ran, so some of this may be someone else's."))
+    return warnings + parse(file.diff or "… it has no changed line")
 
 
 def verdict(step: FailedStep | LastingStep) -> list[Content]:
