@@ -18,7 +18,7 @@ _GAP = "\n[... the middle is left out ...]\n"
 
 
 class Turns:
-    """Both methods only queue, and leave the agent as it is. The texts are masked in the history's thread."""
+    """Its methods only queue, and leave the agent as it is. The texts are masked in the history's thread."""
 
     def __init__(self, timeline: Timeline, masking: Masking, find_secrets: Callable[[], None]) -> None:
         self._timeline = timeline
@@ -40,17 +40,23 @@ class Turns:
         return turn_id
 
     def end(self, agent: Agent, ending: TurnEnding, reply: str | None) -> None:
-        """Ends the agent's open turn, which an earlier daemon may have begun."""
-        name = agent.name
+        """Ends the agent's latest turn, which an earlier daemon may have begun. A second call corrects the first."""
+        turn = agent.session.turn
+        if not turn:
+            return
         now = time.time()
         text = reply if self._timeline.is_enabled else None
 
         def record(store: Store) -> None:
-            turn_records.end(store, name, ending, self._as_kept(text) if text else None, now)
+            turn_records.end(store, turn.id, ending, self._as_kept(text) if text else None, now)
 
         if text:
             self._find_secrets()  # the turn may have made one, and its reply may quote it
         self._timeline.record(record)
+
+    def reopen(self, turn_id: str) -> None:
+        """The agent goes on with a turn that had ended, with no new prompt."""
+        self._timeline.record(lambda store: turn_records.reopen(store, turn_id))
 
     def _as_kept(self, text: str) -> str:
         """A long text is masked beyond its cuts, so that a secret across one is seen."""

@@ -39,17 +39,22 @@ class Tally(NamedTuple):
 
 def begin(store: Store, turn_id: str, agent: str, prompt: str, at: float) -> None:
     """A turn of this agent whose end was never told ends here."""
-    end(store, agent, "interrupted", None, at)
+    query = "UPDATE turns SET ended_at = ?, ending = 'interrupted' WHERE agent = ? AND ended_at IS NULL"
+    store.db.execute(query, (at, agent))
     query = "INSERT INTO turns (turn_id, agent, started_at, prompt) VALUES (?, ?, ?, ?)"
     store.db.execute(query, (turn_id, agent, at, prompt))
     store.count_written(len(prompt))
 
 
-def end(store: Store, agent: str, ending: TurnEnding, reply: str | None, at: float) -> None:
-    """Ends the agent's open turn, if it has one."""
-    query = "UPDATE turns SET ended_at = max(?, started_at), ending = ?, reply = ? WHERE agent = ? AND ended_at IS NULL"
-    store.db.execute(query, (at, ending, reply, agent))
+def end(store: Store, turn_id: str, ending: TurnEnding, reply: str | None, at: float) -> None:
+    """If it has ended already, it keeps that time, and its reply unless there is a new one."""
+    values = "ended_at = coalesce(ended_at, ?), ending = ?, reply = coalesce(?, reply)"
+    store.db.execute(f"UPDATE turns SET {values} WHERE turn_id = ?", (at, ending, reply, turn_id))
     store.count_written(len(reply or ""))
+
+
+def reopen(store: Store, turn_id: str) -> None:
+    store.db.execute("UPDATE turns SET ended_at = NULL, ending = NULL, reply = NULL WHERE turn_id = ?", (turn_id,))
 
 
 def turns(store: Store, condition: str, *values: object, chars: int) -> Iterator[Turn]:

@@ -24,7 +24,7 @@ def add_turn(store, turn_id, *, days_ago=0, steps_days_ago=(), prompt="Go", is_o
         at = time.time() - days * DAY_SECONDS
         store.put_step(Facts(f"call-{number}", "", "", "", number=number, started_at=at, ended_at=at, turn_id=turn_id))
     if not is_open:
-        turn_records.end(store, f"agent-of-{turn_id}", "finished", None, began)
+        turn_records.end(store, turn_id, "finished", None, began)
 
 
 def kept(store):
@@ -55,3 +55,16 @@ def test_a_turn_whose_end_was_not_told_ends_at_the_next(store):
     turn_records.begin(store, "second", "ann", "Go", 3)
     endings = {name: (turn.ending, turn.ended_at) for name, turn in kept(store).items()}
     assert endings == {"first": ("interrupted", 3), "other": (None, None), "second": (None, None)}
+
+
+def test_an_end_can_be_corrected_and_taken_back(store):
+    def ending():
+        turn = turn_records.find(store, "turn")
+        return turn.ended_at, turn.ending, turn.reply
+
+    turn_records.begin(store, "turn", "ann", "Go", 1)
+    turn_records.end(store, "turn", "interrupted", None, 2)
+    turn_records.end(store, "turn", "finished", "Done.", 3)
+    assert ending() == (2, "finished", "Done.")
+    turn_records.reopen(store, "turn")
+    assert ending() == (None, None, None)
