@@ -89,4 +89,4 @@ def test_the_agents_screen_opens_it_for_a_session_that_has_ended(gate, ann, term
     screen.see("claude · 1 file +2", "2 + two")
     assert "\\r" not in screen.screen()
     screen.press("Escape")
-    screen.see("pause/resume")
+    screen.see("v review")
