@@ -7,6 +7,8 @@ from collections.abc import Mapping
 from enum import Enum, auto
 from typing import Any, NamedTuple
 
+from .sessions import SessionEvent, SessionReader
+
 MAX_SHOWN_CHARS = 200_000  # of an edit for its card, and of output for the dashboard
 Environment = Mapping[str, str]
 Fields = dict[str, Any]
@@ -61,18 +63,6 @@ class Event(NamedTuple):
         return str(self.fields.get("transcript_path") or "")
 
 
-class Happening(Enum):
-    STARTED = auto()
-
-
-class SessionEvent(NamedTuple):
-    """Something has happened in a session, and nothing waits for an answer."""
-
-    happening: Happening
-    session: str
-    fields: Fields
-
-
 class Ending(NamedTuple):
     exit_code: int | None = None
     stopped: bool = False
@@ -117,7 +107,7 @@ class Adapter:
     secret_settings: tuple[str, ...] = ()  # there or in a project: settings that may hold variables or headers
 
     moments: Mapping[str, Moment] = {"PreToolUse": Moment.BEFORE, "PostToolUse": Moment.AFTER}
-    happenings: Mapping[str, Happening] = {"SessionStart": Happening.STARTED}
+    sessions = SessionReader()
     shell_tools: tuple[str, ...] = ()
     code_tools: tuple[str, ...] = ()  # they run JavaScript with the run of the machine
     edit_tools: tuple[str, ...] = ()
@@ -148,12 +138,11 @@ class Adapter:
         """None for an event that is nothing to us. Raises one of `session_records.MISSHAPEN` for a broken one."""
         fields = json.loads(raw)
         fields["cwd"] = fields.get("cwd") or cwd
-        if happening := self.happenings.get(fields["hook_event_name"]):
-            return SessionEvent(happening, str(fields.get("session_id", "")), fields)
+        if fields["hook_event_name"] == self.prompt_event and (paths := self.files_in_prompt(str(fields["prompt"]))):
+            return _reading(PROMPT, paths, fields, environment)
+        if news := self.sessions.read(fields):
+            return news
         moment = self.moments.get(fields["hook_event_name"])
-        if fields["hook_event_name"] == self.prompt_event:
-            paths = self.files_in_prompt(str(fields["prompt"]))
-            return _reading(PROMPT, paths, fields, environment) if paths else None
         if moment is Moment.AFTER and fields["tool_name"] in (*self.read_tools, *self.output_tools):
             given = fields.get("tool_input") or {}
             paths = tuple(str(given[name]) for name in _PATH_ARGUMENTS if given.get(name))

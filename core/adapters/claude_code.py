@@ -18,15 +18,15 @@ from .adapter import (
     Environment,
     Event,
     Fields,
-    Folder,
     Moment,
-    SessionEvent,
     ShellStart,
     Step,
     hook_output,
     usual_shell,
 )
+from .claude_code_sessions import FOLDER, ClaudeCodeSessions
 from .session_records import MISSHAPEN
+from .sessions import SessionEvent, SessionReader
 
 _APPROVED = "A person approved this in shellgate."
 _PROMPTING_MODES = ("default", "acceptEdits")  # in the others, `allow` would lift more than a prompt
@@ -70,7 +70,7 @@ class ClaudeCode(Adapter):
     sign = "CLAUDECODE"
     session_variable = "CLAUDE_CODE_SESSION_ID"
 
-    folders = (Folder(".claude", "CLAUDE_CONFIG_DIR", notes=r"(?:plans|agent-memory|projects/[^/]+/memory)/.+\.md"),)
+    folders = (FOLDER,)
     settings_files = r"\.mcp\.json|\.claude\.json|\.claude(/settings[^/]*\.json|/hooks(/.*)?)?"
     key_files = (".claude/.credentials.json",)
     secret_settings = (
@@ -82,6 +82,7 @@ class ClaudeCode(Adapter):
     )
 
     moments = {"PreToolUse": Moment.BEFORE, "PostToolUse": Moment.AFTER, "PostToolUseFailure": Moment.AFTER}
+    sessions: SessionReader = ClaudeCodeSessions()
     shell_tools: tuple[str, ...] = ("Bash", "Monitor", "PowerShell", "ExitWorktree")
     code_tools: tuple[str, ...] = ("REPL",)
     edit_tools: tuple[str, ...] = ("Edit", "Write", "MultiEdit", "NotebookEdit")
@@ -188,7 +189,7 @@ class ClaudeCodeAdvised(ClaudeCode):
 
     asks_itself = True
     moments = {**ClaudeCode.moments, "PermissionRequest": Moment.DIALOG}
-    happenings = {}
+    sessions = SessionReader()
     shell_tools = ("Bash",)
     code_tools = ()
     edit_tools = ()

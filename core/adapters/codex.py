@@ -20,6 +20,7 @@ from .adapter import (
     Step,
     usual_shell,
 )
+from .codex_sessions import CodexSessions
 from .session_records import MISSHAPEN, TAIL_BYTES
 
 _EXIT = re.compile(r"(?:.*\n){0,3}Process exited with code (\d+)\n")
@@ -39,6 +40,7 @@ class Codex(Adapter):
     key_files = (".codex/auth.json", ".codex/.credentials.json", ".codex/.env")
     secret_settings = (".codex/config.toml",)
 
+    sessions = CodexSessions()
     shell_tools = ("Bash",)
     code_tools = ("js_repl", "mcp__node_repl__js", "mcp__cua_repl__js")
     edit_tools = ("apply_patch", "multi_env_copy_file")

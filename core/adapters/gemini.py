@@ -24,11 +24,11 @@ from .adapter import (
     script_in,
     usual_shell,
 )
+from .gemini_sessions import REFERENCED, GeminiSessions
 from .session_records import MISSHAPEN
 
 _FOLDER = Folder(".gemini", "GEMINI_CLI_HOME", ".gemini", notes=r"tmp/[^/]+/(?:(?:[^/]+/)?plans|memory)/.+\.md")
 _SCHEDULING = "wait_for_previous"
-_REFERENCED = "\n--- Content from referenced files ---"
 _MENTION = re.compile(r"(?m)^Content from @(.+):$")
 _END = re.compile(r"(?:\nExit Code: (\d+))?(?:\n(?:Signal|Background PIDs): .*)*\nProcess Group PGID: \d+\s*\Z")
 _WRAPPER = re.compile(
@@ -48,6 +48,7 @@ class Gemini(Adapter):
     secret_settings = (".gemini/settings.json",)
 
     moments = {"BeforeTool": Moment.BEFORE, "AfterTool": Moment.AFTER}
+    sessions = GeminiSessions()
     shell_tools = ("run_shell_command",)
     edit_tools = ("replace", "write_file")
     read_tools = ("read_file", "read_many_files", "grep_search", "search_file_content")
@@ -98,11 +99,11 @@ class Gemini(Adapter):
         return Answer(2, out=f"{reason}\n", err=f"{reason}\n")
 
     def files_in_prompt(self, prompt: str) -> tuple[str, ...]:
-        return tuple(_MENTION.findall(prompt.partition(_REFERENCED)[2]))
+        return tuple(_MENTION.findall(prompt.partition(REFERENCED)[2]))
 
     def shown(self, event: Event) -> str:
         if event.step.tool == PROMPT:
-            return str(event.fields["prompt"]).partition(_REFERENCED)[2]
+            return str(event.fields["prompt"]).partition(REFERENCED)[2]
         response = event.fields.get("tool_response") or {}
         content = response.get("llmContent") or ""
         parts = content if isinstance(content, list) else [content]

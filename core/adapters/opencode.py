@@ -22,6 +22,7 @@ from .adapter import (
     script_in,
     usual_shell,
 )
+from .opencode_sessions import OpencodeSessions
 
 
 class Opencode(Adapter):
@@ -45,6 +46,7 @@ class Opencode(Adapter):
         ".config/opencode/opencode.jsonc",
     )
 
+    sessions = OpencodeSessions()
     shell_tools = ("bash",)
     edit_tools = ("edit", "write", "multiedit", "apply_patch", "patch")
     read_tools = ("read", "grep", "lsp")

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
+from typing import Any
 
-from .adapter import Fields
-
+Fields = dict[str, Any]
 TAIL_BYTES = 4 << 20
 MISSHAPEN = (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError)
 

@@ -1,4 +1,4 @@
-"""Runs the person's `notify.command` once a card or a prompt has waited for a while."""
+"""Runs the person's `notify.command` once a card, a prompt, a dialog or a long turn's result has waited for a while."""
 
 import asyncio
 import logging
@@ -26,7 +26,7 @@ log = logging.getLogger(__name__)
 
 
 class Wait(NamedTuple):
-    """A card or a prompt that waits for the person."""
+    """Something that waits for the person."""
 
     agent: str
     what: str
@@ -40,6 +40,7 @@ class Notifier:
         self._agents = agents
         self._since: dict[str, float] = {}  # when each wait was first seen, or TOLD
         self._ran_at = -math.inf
+        self._started_at = time.time()
 
     async def run(self) -> None:
         """Sends each notice when it is due. Never returns."""
@@ -66,7 +67,7 @@ class Notifier:
                 await asyncio.sleep(LOOK_SECONDS)
 
     def _waits(self) -> dict[str, Wait]:
-        """All that waits now. A key is the call's id, a space, and the kind of wait."""
+        """All that waits now. A key is an id, such as the call's, then a space and the kind of wait."""
         waits = {}
         for call_id, card in self._approvals.cards.items():
             waits[f"{call_id} card"] = Wait(card.call.client.agent_name, "asks to run", card.plan.command)
@@ -74,6 +75,14 @@ class Notifier:
             if command := shell.last:
                 what = "needs a password" if command.reads_secret else "waits at a prompt"
                 waits[f"{command.call_id} {what}"] = Wait(shell.started_by.agent_name, what, prompt)
+        for agent in self._agents.with_sessions():
+            session = agent.session
+            turn = session.turn
+            if session.dialog:
+                waits[f"{session.dialog.asked_at} dialog"] = Wait(agent.name, "asks in its window", session.dialog.text)
+            elif turn and (turn.ended_at or 0) > self._started_at and self._agents.was_long_turn(session):
+                what = "has failed" if turn.ending == "failed" else "is done"
+                waits[f"{turn.id} end"] = Wait(agent.name, what, " ".join((turn.reply or turn.prompt).split()))
         return waits
 
     def _track(self, waits: dict[str, Wait], now: float) -> None:

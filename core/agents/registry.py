@@ -7,19 +7,22 @@ import logging
 import os
 import re
 import time
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from .. import adapters
+from ..adapters.sessions import Happening, SessionEvent
 from ..errors import Refusal
 from ..loop.changes import Changes
 from ..places import Places, make_private, open_private
 from ..processes import callers
 from ..processes.identity import PERSON_ID, Agent, Client
+from ..processes.session import Session
 from ..records import stored
 from ..records.lines import DAY_SECONDS
 from ..records.masking import Masking
@@ -38,7 +41,7 @@ log = logging.getLogger(__name__)
 
 
 class Stored(BaseModel):
-    """The content of an agent's file."""
+    """The content of an agent's file. Daemons of other releases read the same folder, so fields are only added."""
 
     v: Literal[1] = 1
     workspace_id: str = ""
@@ -50,6 +53,8 @@ class Stored(BaseModel):
     is_paused: bool = False
     messages: list[str] = []
     last_step: str = ""
+    turn_id: str | None = None
+    session: Session = Field(default_factory=Session)
 
 
 class Agents:
@@ -78,7 +83,7 @@ class Agents:
         kept = stored.load(path, Stored)
         if kept.workspace_id != self._workspace_id:
             return
-        facts = kept.model_dump(exclude={"v", "workspace_id", "workspace"})
+        facts = {name: value for name, value in kept if name not in ("v", "workspace_id", "workspace")}
         agent = Agent(path.stem, last_at=saved_at, **facts)
         self.all[agent.name] = agent
         for key in agent.keys:
@@ -91,22 +96,46 @@ class Agents:
     def save_last_steps(self) -> None:
         """Saves each agent's last step as the daemon stops. A write for each step would slow every call."""
         for agent in filter(self.has_called, self.all.values()):
-            self._save(agent)
+            self.save(agent)
 
     def save_all(self) -> None:
         for agent in self.all.values():
-            self._save(agent)
+            self.save(agent)
 
     def identified(self, client: Client) -> Client:
         """The client with its agent, which is made if it is new."""
         if client.agent or client.id == PERSON.id:
             return client
-        caller = callers.find() if client.id.startswith("exec-") else None  # all of a client's `exec`s have one id
-        agent = self._of_process(client, caller) if caller else None
+        agent = self._of_named_session(client)
+        if not agent and client.id.startswith("exec-"):  # all of a client's `exec`s have one id
+            caller = callers.find()
+            agent = self._of_process(client, caller) if caller else None
         if not agent:
-            agent = self._by_key.get(client.id) or self._register(client)
+            agent = self._by_key.get(client.id) or self._register(client, callers.find() if _kind(client.id) else None)
+            if is_connection(client.id):
+                agent = self._now_calling(agent)
         agent.last_at = time.time()
         return replace(client, agent=agent)
+
+    def of_session(
+        self, client: Client, event: SessionEvent, caller: callers.Caller | None, *, is_from_person: bool
+    ) -> Agent:
+        """The agent of a hook's session. A session that is resumed keeps it, in whichever process."""
+        agent = self._by_key.get(client.id)
+        if agent and is_from_person and agent.session.is_live and agent.session.id != event.session:
+            agent = self._split_off(agent, client, caller)
+        if not agent and caller and event.happening is Happening.CLEARED:
+            agent = self._just_cleared(caller)
+            if agent:
+                self._add_key(agent, client.id)
+        agent = agent or self._register(client, caller)
+        if is_from_person or not agent.session.id:
+            agent.session.id = event.session
+        if caller and agent.process != caller.process:
+            agent.process = caller.process
+            self.save(agent)
+        agent.last_at = time.time()
+        return agent
 
     def note_step(self, client: Client, step: str) -> None:
         if client.agent:
@@ -123,19 +152,19 @@ class Agents:
         agent = self.get(name)
         agent.is_paused = is_paused
         log.info("%s %s by a person", name, "paused" if is_paused else "resumed")
-        self._save(agent)
+        self.save(agent)
 
     def tell(self, agent: Agent, message: str) -> None:
         if len(agent.messages) >= MAX_MESSAGES:
             raise Refusal(f"{MAX_MESSAGES} messages already wait for {agent.name}'s next call.")
         agent.messages.append(message)
-        self._save(agent)
+        self.save(agent)
 
     def take_back(self, client: Client, message: str) -> None:
         agent = client.agent
         if agent and message in agent.messages:
             agent.messages.remove(message)
-            self._save(agent)
+            self.save(agent)
 
     def messages_for(self, client: Client) -> list[str]:
         """The person's messages that wait for this client's agent. Each is given once."""
@@ -144,7 +173,7 @@ class Agents:
             return []
         messages = agent.messages
         agent.messages = []
-        self._save(agent)
+        self.save(agent)
         return messages
 
     def of_key(self, key: str) -> Agent | None:
@@ -160,25 +189,64 @@ class Agents:
         agent.name = new
         self.all[new] = agent
         log.info("%s renamed to %s", name, new)
-        self._save(agent)
+        self.save(agent)
 
-    def _register(self, client: Client) -> Agent:
+    def _of_named_session(self, client: Client) -> Agent | None:
+        """An MCP call may name its session, and so may the environment that the client gives to what it starts."""
+        adapter = adapters.by_mcp_name(client.name) or adapters.BY_NAME.get(client.name)
+        if not adapter or _kind(client.id) == "hook":
+            return None
+        session = client.session or (client.environment or {}).get(adapter.sessions.variable)
+        agent = self._by_key.get(session_key(session)) if session else None
+        if client.session and not agent:  # no hook has told of it
+            agent = self._register(replace(client, id=session_key(client.session)), callers.find())
+        if not agent or (agent.session.phase == "gone" and not client.session):
+            return None
+        if is_connection(client.id) and client.id not in self._by_key:
+            self._add_key(agent, client.id)
+        return agent
+
+    def _now_calling(self, agent: Agent) -> Agent:
+        """A connection outlives the session that first used it, and in some clients serves several at once."""
+        adapter = adapters.BY_NAME.get(agent.session.adapter)
+        if not (adapter and agent.process and (adapter.sessions.shares_connection or agent.session.phase == "gone")):
+            return agent
+        return _most_active(other for other in self.all.values() if other.process == agent.process) or agent
+
+    def _just_cleared(self, caller: callers.Caller) -> Agent | None:
+        """Not where one process serves several terminals, since it could be that of any."""
+        found = [agent for agent in self.all.values() if agent.process == caller.process and not agent.session.window]
+        return max(found, key=lambda agent: agent.session.active_at, default=None)
+
+    def _split_off(self, agent: Agent, client: Client, caller: callers.Caller | None) -> Agent:
+        """For an earlier session of the agent, which now runs beside its present one."""
+        agent.keys.remove(client.id)
+        self.save(agent)
+        new = self._new_agent(client, caller)
+        new.is_paused = agent.is_paused
+        self._add_key(new, client.id)
+        return new
+
+    def _register(self, client: Client, caller: callers.Caller | None) -> Agent:
         """Gives a new client an agent. A `shellgate mcp` or a hook's session joins the agent of its process."""
-        caller = callers.find() if _kind(client.id) else None
         agent = self._of_process(client, caller) if caller else None
         if not agent:
             agent = self._new_agent(client, caller)
-        agent.keys.append(client.id)
-        if len(agent.keys) > MAX_KEYS:
-            oldest = agent.keys.pop(0)
-            self._by_key.pop(oldest, None)
-        self._by_key[client.id] = agent
-        self._save(agent)
+        self._add_key(agent, client.id)
         return agent
+
+    def _add_key(self, agent: Agent, key: str) -> None:
+        agent.keys.append(key)
+        if len(agent.keys) > MAX_KEYS:
+            oldest = next(key for key in agent.keys if key != session_key(agent.session.id))
+            agent.keys.remove(oldest)
+            self._by_key.pop(oldest, None)
+        self._by_key[key] = agent
+        self.save(agent)
 
     def _new_agent(self, client: Client, caller: callers.Caller | None) -> Agent:
         if len(self.all) >= MAX_AGENTS:
-            longest_silent = min(self.all.values(), key=lambda agent: (agent.is_paused, agent.last_at))
+            longest_silent = min(self.all.values(), key=_worth_keeping)
             self._forget(longest_silent)
         title = self._masking.content(client.name)
         name = self._claim_numbered(_family(title))
@@ -193,9 +261,11 @@ class Agents:
         A program that is no known client may run several agents, each with one connection and one session.
         """
         found = [agent for agent in self.all.values() if agent.process == caller.process]
-        if caller.is_a_client or (client.id == "exec-cli" and len(found) == 1):
-            return found[-1] if found else None
         kind = _kind(client.id)
+        if kind == "hook":  # two sessions are never one agent
+            found = [agent for agent in found if not any(_kind(key) == kind for key in agent.keys)]
+        if caller.is_a_client or (client.id == "exec-cli" and len(found) == 1):
+            return _most_active(found)
         family = _family(self._masking.content(client.name))
         for agent in found:
             has_this_kind = kind and any(_kind(key) == kind for key in agent.keys)
@@ -233,7 +303,7 @@ class Agents:
         for key in agent.keys:
             self._by_key.pop(key, None)
 
-    def _save(self, agent: Agent) -> None:
+    def save(self, agent: Agent) -> None:
         facts = {name: getattr(agent, name) for name in Stored.model_fields if hasattr(agent, name)}
         facts["last_step"] = self._masking.text(agent.last_step)
         facts["workspace"] = self._workspace
@@ -248,6 +318,22 @@ class Agents:
 def is_connection(key: str) -> bool:
     """Whether the client with this id is there only for as long as it is connected."""
     return bool(_CONNECTED.fullmatch(key))
+
+
+def session_key(session: str) -> str:
+    """The id of the `Client` that a session's hooks are."""
+    return f"hook-{session}"
+
+
+def _most_active(agents: Iterable[Agent]) -> Agent | None:
+    def activity(agent: Agent) -> tuple[bool, bool, float, float]:
+        return agent.session.phase != "gone", agent.session.is_in_turn, agent.session.active_at, agent.since
+
+    return max(agents, key=activity, default=None)
+
+
+def _worth_keeping(agent: Agent) -> tuple[bool, bool, float]:
+    return agent.is_paused, agent.session.is_in_turn, agent.last_at
 
 
 def _kind(key: str) -> str:

@@ -11,6 +11,7 @@ from ..control.items import AgentState, AgentView, HeldCall
 from ..history.head import Head
 from ..processes import callers
 from ..processes.identity import Agent
+from ..processes.session import Session
 from ..records.audit import MAX_COMMAND_CHARS
 from ..shells.command import Command
 from ..shells.pool import Pool
@@ -18,16 +19,21 @@ from ..shells.watchable import Watchable
 from ..wording.text import decodable, iso_time, shorten
 from .presence import Presence
 from .registry import Agents, is_connection
+from .sessions import Sessions
 
 QUIET_SECONDS = 3600  # after which an agent that cannot be seen to leave is taken to have left
 LOOK_SECONDS = 2.0  # between looks at the processes and the branch
 SHOWN_CHARS = 200
+MAX_GONE = 10  # that are listed, so that their work can be reviewed
+GONE_SECONDS = 24 * 3600  # for which they are
+UNUSED_GONE_SECONDS = 60  # the same, for one that was never asked anything
 
 
 class AgentViews:
     def __init__(
         self,
         agents: Agents,
+        sessions: Sessions,
         pipeline: Pipeline,
         approvals: Approvals,
         pool: Pool,
@@ -35,6 +41,7 @@ class AgentViews:
         expired: ExpiredCards,
     ) -> None:
         self._agents = agents
+        self._sessions = sessions
         self._pipeline = pipeline
         self._approvals = approvals
         self._pool = pool
@@ -55,21 +62,47 @@ class AgentViews:
             self._branch = self._head.now().partition(" ")[0]
             self._alive = {}
             self._masked = {}
+        if afresh:
+            self._sessions.notice_deaths()
         shells: dict[Agent | None, list[Watchable]] = {}
         for shell in self._pool.watchable().values():
             shells.setdefault(shell.started_by.agent, []).append(shell)
         calling = {call.client.agent for call in self._pipeline.open}
-        listed = [agent for agent in self._agents.all.values() if agent in calling or self._is_here(agent)]
+        wanted = calling.union(self._lately_gone())
+        listed = [agent for agent in self._agents.all.values() if agent in wanted or self._is_here(agent)]
         return [self._view(agent, shells.get(agent, [])) for agent in listed]
 
     def prompts(self) -> Iterator[tuple[Watchable, str]]:
         """The shells that wait for an answer, each with its question."""
         return _prompts_in(self._pool.watchable().values())
 
+    def with_sessions(self) -> Iterator[Agent]:
+        """Those whose client tells of their turns."""
+        return (agent for agent in self._agents.all.values() if agent.session.is_live or agent.session.dialog)
+
     def is_open(self, call_id: str) -> bool:
         return any(call.id == call_id for call in self._pipeline.open)
 
+    def was_long_turn(self, session: Session) -> bool:
+        """Whether its latest turn has ended so long after the prompt that the person may have turned away."""
+        turn = session.turn
+        if not (turn and turn.ended_at) or turn.ending == "interrupted" or session.phase == "ready":
+            return False
+        return turn.ended_at - turn.started_at >= self._pool.host.settings.now.notify.long_turn_seconds
+
+    def _lately_gone(self) -> list[Agent]:
+        def is_recent(agent: Agent) -> bool:
+            was_used = agent.session.turn or agent.last_step
+            return time.time() < agent.session.gone_at + (GONE_SECONDS if was_used else UNUSED_GONE_SECONDS)
+
+        gone = [agent for agent in self._agents.all.values() if agent.session.phase == "gone" and is_recent(agent)]
+        return sorted(gone, key=lambda agent: agent.session.gone_at)[-MAX_GONE:]
+
     def _is_here(self, agent: Agent) -> bool:
+        if agent.session.phase == "gone":
+            return False
+        if agent.session.is_live and agent.process:
+            return True
         if any(key in self._presence for key in agent.keys if is_connection(key)):
             return True
         if not agent.process:
@@ -88,18 +121,21 @@ class AgentViews:
         expired = [card for card in self._expired.all if card.key in agent.keys and not card.allowed_by]
         asking, prompt = next(_prompts_in(shells), (None, ""))
         shell = asking or max(shells, key=_last_start, default=None)
+        session = agent.session
+        turn = session.turn
+        state = _state_of(agent, calls, has_card=bool(cards), has_prompt=bool(asking))
         if cards:
             awaited = cards[0].plan.command
-        elif held and not prompt:
-            awaited = held[0].command
+        elif state == "needs-input":
+            awaited = session.dialog.text if session.dialog else prompt
         else:
-            awaited = prompt
+            awaited = held[0].command if held else ""
         return AgentView(
             name=agent.name,
             client=agent.client,
             workspace=self._workspace,
             branch=self._branch or None,
-            state=_state_of(agent, calls, has_card=bool(cards), has_prompt=bool(asking)),
+            state=state,
             last_step=self._shown(agent.last_step),
             last_at=iso_time(agent.last_at),
             since=iso_time(agent.since),
@@ -110,6 +146,14 @@ class AgentViews:
             held=held,
             expired_cards=len(expired),
             unread_messages=len(agent.messages),
+            turn_id=turn.id if turn else None,
+            prompt=shorten(turn.prompt, SHOWN_CHARS) if turn else None,
+            reply=shorten(turn.reply, SHOWN_CHARS) if turn and turn.reply else None,
+            ending=turn.ending if turn else None,
+            turn_started_at=iso_time(turn.started_at) if turn else None,
+            turn_ended_at=iso_time(turn.ended_at) if turn and turn.ended_at else None,
+            was_long_turn=self.was_long_turn(session),
+            asks_in_client=state == "needs-input" and bool(session.dialog),
         )
 
     def _held(self, call: Call) -> HeldCall:
@@ -129,14 +173,22 @@ class AgentViews:
 
 
 def _state_of(agent: Agent, calls: list[Call], *, has_card: bool, has_prompt: bool) -> AgentState:
+    session = agent.session
     if has_card:
         return "needs-approval"
-    if has_prompt:
+    if session.phase == "gone":
+        return "gone"
+    if has_prompt or session.dialog:
         return "needs-input"
     if agent.is_paused:
         return "paused"
-    only_servers = all(call.plan and call.plan.is_server for call in calls)
-    return "idle" if only_servers else "working"
+    if session.is_in_turn:
+        return "working"
+    # What a turn has left running does not keep its agent at work.
+    ended_at = session.turn.ended_at if session.turn and session.is_live else None
+    if any(call.received_at > (ended_at or 0) and not (call.plan and call.plan.is_server) for call in calls):
+        return "working"
+    return "done" if session.is_live else "idle"
 
 
 def _last_start(shell: Watchable) -> float:

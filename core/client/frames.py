@@ -16,6 +16,7 @@ MAX_BYTES = 128 << 10  # of output in one frame
 MAX_REQUEST_BYTES = 64 << 20  # an event may hold a whole file, twice
 WAIT_SECONDS = 540  # for a card, by default; most clients give a hook 600
 MAX_WAIT_SECONDS = 3600
+NEWS_SECONDS = 0.5  # the longest that a hook keeps its client waiting, if it only tells of a session
 
 # The one request of a connection. Its body is fields.
 HOOK = b"H"

@@ -126,7 +126,7 @@ class ExecServer:
         async def start() -> Work:
             context = self._context(call)
             shown = call.plan.command if call.plan else text
-            command = context.pool.show_external(call.client.name, shown, call.id, request.cwd, call.client)
+            command = context.pool.show_external(shown, call.id, request.cwd, call.client)
             link.notes = [] if cleared else self._pipeline.news_for(call.client)  # else its hook tells them
             is_watched = request.terminal == "none" and self._presence.dashboards > 0
             mark = context.host.owners.new_mark(call.client.agent)

@@ -12,6 +12,8 @@ from dataclasses import replace
 
 from ..adapters.adapter import Adapter, Answer, Ending, Event, Moment, ShellStart
 from ..agents.presence import Presence
+from ..agents.registry import session_key
+from ..agents.sessions import Sessions
 from ..calls.approvals import Approvals, Decision
 from ..calls.call import Call, Clearance, Phase
 from ..calls.call import Event as CallEvent
@@ -47,6 +49,7 @@ class Gate:
         agreement: Agreement,
         outcomes: Outcomes,
         masking: OutputMasking,
+        sessions: Sessions,
         context: Callable[[Call], Context],
     ) -> None:
         self._host = host
@@ -56,13 +59,14 @@ class Gate:
         self._agreement = agreement
         self._outcomes = outcomes
         self._masking = masking
+        self._sessions = sessions
         self._context = context
         self._locating = Locating(host)
         self._requests = Requests()
 
     async def answer(self, adapter: Adapter, event: Event, environment: Mapping[str, str], seconds: float) -> Answer:
         """Within `seconds`. Cancel it when the hook goes away."""
-        client = Client(f"hook-{event.session}", adapter.name)
+        client = Client(session_key(event.session), adapter.name)
         if event.moment is Moment.READ:
             return await self._masking.answer(adapter, event, replace(client, environment=environment))
         self._presence.seen(client)
@@ -82,8 +86,9 @@ class Gate:
     def pick_up(self, adapter: Adapter, started: ShellStart) -> Clearance | None:
         """Once, for the client's shell."""
         waiting = self._requests.waiting_for_shell(adapter.name, started.session)
-        if request := requests.match(waiting, started.subjects, started.command):
+        if request := requests.match(_callers_first(waiting), started.subjects, started.command):
             request.is_picked_up = True
+            self._sessions.note_start(request.call.client.agent, request.command)
             self._take_ticket_back(adapter, request)
             self._agreement.note(adapter.name, Arrival.AGREED)
             return request.clearance
@@ -160,9 +165,11 @@ class Gate:
         """Gives the notes for the model."""
         is_command = event.step.command is not None
         ending = adapter.ending_of(event) if is_command else adapter.edit_ending(event)
-        if ending is None:
-            return ""
         request = self._requests.ended_by(adapter.name, event)
+        if ending is None:
+            if request and request.is_picked_up:
+                self._note_outlasting(request)
+            return ""
         if request and request.is_reported:
             return ""
         if request:
@@ -172,6 +179,12 @@ class Gate:
                 self._agreement.note(adapter.name, Arrival.HOOK_ONLY)
             await self._close(adapter, event, client, request, ending)
         return "" if adapter.asks_itself else " ".join(self._pipeline.news_for(client))
+
+    def _note_outlasting(self, request: Request) -> None:
+        """Its command goes on in the background, and the model no longer waits for it."""
+        for call in self._pipeline.open:
+            if call.id == request.call.id and call.step:
+                call.step.facts.outlasted_call = True
 
     async def _close(
         self, adapter: Adapter, event: Event, client: Client, request: Request | None, ending: Ending
@@ -215,3 +228,15 @@ class Gate:
 
     def _take_ticket_back(self, adapter: Adapter, request: Request) -> None:
         issuing.take_back(self._host.places, adapter, request.session, request.use_id, request.subject)
+
+
+def _callers_first(waiting: list[Request]) -> list[Request]:
+    """Two sessions may wait with one command, and a shell is not always told which it belongs to."""
+    if len({request.session for request in waiting}) < 2 or not (caller := callers.find()):
+        return waiting
+
+    def is_of_another(request: Request) -> bool:
+        agent = request.call.client.agent
+        return not agent or agent.process != caller.process
+
+    return sorted(waiting, key=is_of_another)

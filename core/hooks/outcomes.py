@@ -57,7 +57,7 @@ class Outcomes:
 
         async def report() -> Result:
             if step.command is not None and not adapter.asks_itself:
-                command = self._pool.show_external(call.client.name, text, call.id, step.cwd, call.client)
+                command = self._pool.show_external(text, call.id, step.cwd, call.client)
                 command.started_at = call.received_at
                 command.stopped = ending.stopped
                 command.feed(output.encode())

@@ -24,6 +24,7 @@ class Request:
     session: str
     use_id: str | None
     moment: Moment
+    command: str | None
     subject: str | None  # what the client's shell will know the command by
     digest: int  # the same before and after, and for twins
     call: Call
@@ -35,7 +36,8 @@ class Request:
 
     @classmethod
     def of(cls, client: str, event: Event, call: Call) -> "Request":
-        return cls(client, event.session, event.use_id, event.moment, event.step.subject, _digest(event), call)
+        step = event.step
+        return cls(client, event.session, event.use_id, event.moment, step.command, step.subject, _digest(event), call)
 
     @property
     def is_open(self) -> bool:

@@ -2,31 +2,38 @@
 
 import asyncio
 import os
+import time
 from collections.abc import Mapping
 from contextlib import suppress
 
 from .. import adapters, addresses
-from ..adapters.adapter import Adapter, Answer, Moment, SessionEvent, cause_of
+from ..adapters.adapter import PROMPT, Adapter, Answer, Moment, cause_of, hook_output
 from ..adapters.session_records import MISSHAPEN
+from ..adapters.sessions import Happening, SessionEvent
 from ..client import fallback, frames
 from ..errors import Refusal
 from ..loop.sockets import write_if_open
 from ..loop.tasks import Tasks
 from ..places import Places
+from ..processes.callers import PEER_ANCESTORS
 from .exec_session import ExecServer
 from .gate import Gate
 from .plans import checked
+from .session_news import SessionNews
 from .session_watch import SessionWatch
 
 QUICK_BYTES = 64 << 10  # a longer event is read in a thread
 
 
 class HookServer:
-    def __init__(self, places: Places, gate: Gate, execs: ExecServer, sessions: SessionWatch) -> None:
+    def __init__(
+        self, places: Places, gate: Gate, execs: ExecServer, sessions: SessionWatch, news: SessionNews
+    ) -> None:
         self._places = places
         self._gate = gate
         self._execs = execs
         self._sessions = sessions
+        self._news = news
 
     async def serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         """After the greeting."""
@@ -76,11 +83,27 @@ class HookServer:
             if workspace != str(self._places.workspace):
                 return None
         self._sessions.follow(adapter, str(event.fields.get("transcript_path") or ""))
-        if isinstance(event, SessionEvent):  # it has started this daemon, which is all that it is for
-            return Answer()
+        PEER_ANCESTORS.set([int(pid) for pid in request.get("ancestors", b"").split()])
+        sent_at = min(float(request.get("sent_at", "inf")), time.time())
+        if isinstance(event, SessionEvent):
+            return await self._hear(adapter, event, environment, sent_at)
         if event.moment is not Moment.READ:
             event = checked(event)
-        return await self._gate.answer(adapter, event, environment, float(request["seconds"]))
+        if event.step.tool != PROMPT and adapter.sessions.happenings:
+            await self._news.hear_of_tool(adapter, event, environment, sent_at)
+        answer = await self._gate.answer(adapter, event, environment, float(request["seconds"]))
+        if event.step.tool == PROMPT and answer == Answer() and (prompt := adapter.sessions.read(event.fields)):
+            return await self._hear(adapter, prompt, environment, sent_at)
+        return answer
+
+    async def _hear(self, adapter: Adapter, event: SessionEvent, environment: dict[str, str], sent_at: float) -> Answer:
+        """The person's messages go along with a prompt, but only if its hook is sure to be waiting still."""
+        await self._news.hear(adapter, event, environment, sent_at)
+        takes_notes = event.happening is Happening.PROMPTED and adapter.sessions.takes_notes_with_prompt
+        is_waiting = time.time() < sent_at + frames.NEWS_SECONDS * 0.6
+        if takes_notes and is_waiting and not event.subagent and (messages := self._news.messages_for(event.session)):
+            return hook_output(event.fields["hook_event_name"], additionalContext=" ".join(messages))
+        return Answer()
 
 
 def _decoded(packed: bytes) -> dict[str, str]:

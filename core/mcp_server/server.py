@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Awaitable, Callable
+from dataclasses import replace
 from itertools import count
 from typing import Any
 
@@ -12,7 +13,8 @@ from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler
 from mcp_types import CallToolRequestParams, CallToolResult, ListToolsResult
 from pydantic_core import to_json
 
-from .. import __version__
+from .. import __version__, adapters
+from ..agents.sessions import MAX_ID_CHARS
 from ..calls.pipeline import Pipeline
 from ..calls.result import OwnReply
 from ..mounts import eras
@@ -76,7 +78,7 @@ class McpServer:
         arguments = params.arguments or {}
         if client_limits.CLIENTS_OWN_ARGUMENTS.intersection(arguments):
             arguments = client_limits.without_clients_own(arguments, self.tools.mounted_schema(name))
-        result = await self._pipeline.call(client, name, arguments, progress)
+        result = await self._pipeline.call(_with_session(client, request), name, arguments, progress)
         if isinstance(result, OwnReply):
             result = client_limits.fitted(result, client)
             return _as_utf8({"resultType": "complete", **result})
@@ -92,6 +94,14 @@ class McpServer:
 def client_name(request: Request) -> str:
     said = request.session.client_params
     return said.client_info.name if said else ""
+
+
+def _with_session(client: Client, request: Request) -> Client:
+    adapter = adapters.by_mcp_name(client.name)
+    key = adapter.sessions.meta_key if adapter else ""
+    session = dict(request.meta or {}).get(key) if key else None
+    is_an_id = isinstance(session, str) and len(session) <= MAX_ID_CHARS and session.isascii()
+    return replace(client, session=str(session)) if is_an_id else client
 
 
 def _as_utf8(result: dict[str, Any]) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from contextvars import ContextVar
 from typing import NamedTuple
@@ -11,6 +12,8 @@ import psutil
 from .. import adapters
 
 PEER_PID: ContextVar[int | None] = ContextVar("peer_pid", default=None)  # of the connection that is being served
+# For a hook that has left its client's process tree: the pids that were above it, the nearest first.
+PEER_ANCESTORS: ContextVar[Sequence[int]] = ContextVar("peer_ancestors", default=())
 MAX_DEPTH = 12
 _HELPERS = "".join(f"|{name}.*" for adapter in adapters.ALL for name in adapter.helper_programs)
 _IN_BETWEEN = re.compile(rf"(?:ba|da|z|k|fi)?sh|env|timeout|nohup|setsid|bwrap|uvx?|pipx|shellgate{_HELPERS}")
@@ -24,10 +27,7 @@ class Caller(NamedTuple):
 
 def find() -> Caller | None:
     with suppress(psutil.Error):
-        process = psutil.Process(pid) if (pid := PEER_PID.get()) else None
-        for _ in range(MAX_DEPTH):
-            if not (process and (process := process.parent())) or process.pid == 1:
-                return None
+        for process in _ancestors():
             if not _IN_BETWEEN.fullmatch(name := process.name()):
                 names = (name, *map(os.path.basename, process.cmdline()[:4]))
                 return Caller((process.pid, process.create_time()), any(map(_CLIENTS.fullmatch, names)))
@@ -36,5 +36,20 @@ def find() -> Caller | None:
 
 def is_running(process: tuple[int, float]) -> bool:
     with suppress(psutil.Error):
-        return psutil.Process(process[0]).create_time() == process[1]
+        found = psutil.Process(process[0])
+        return found.create_time() == process[1] and found.status() != psutil.STATUS_ZOMBIE
     return False
+
+
+def _ancestors() -> Iterator[psutil.Process]:
+    """Of the peer, the nearest first."""
+    if told := PEER_ANCESTORS.get():
+        yield from (psutil.Process(pid) for pid in told[:MAX_DEPTH] if psutil.pid_exists(pid))
+        return
+    pid = PEER_PID.get()
+    process = psutil.Process(pid).parent() if pid else None
+    for _ in range(MAX_DEPTH):
+        if not process or process.pid == 1:
+            return
+        yield process
+        process = process.parent()

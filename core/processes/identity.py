@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from ..wording.text import shorten, visible
+from .session import Session
 
 MAX_NAME_CHARS = 40
 PERSON_ID = "person"  # as a client's id
@@ -25,6 +26,7 @@ class Agent:
     last_step: str = ""
     last_at: float = 0
     turn_id: str | None = None  # of the turn that is open
+    session: Session = field(default_factory=Session)
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,6 +42,7 @@ class Client:
     max_lines: int | None = None  # of a result
     agent: Agent | None = field(default=None, compare=False, repr=False)
     start_folder: str = ""  # where its relative paths and new shells start, from the workspace; empty: at the root
+    session: str = ""  # the client's id for the session that makes this call, if it says
 
     @property
     def agent_name(self) -> str:

@@ -3,9 +3,11 @@
 from collections.abc import Callable, Iterator, Mapping
 
 from ..agents.leftovers import Leftovers
+from ..agents.lookout import Lookout
 from ..agents.notices import Notifier
 from ..agents.presence import Presence
 from ..agents.registry import Agents
+from ..agents.sessions import Sessions
 from ..agents.states import AgentViews
 from ..agents.supervising import Supervising
 from ..agents.turns import Turns
@@ -28,6 +30,7 @@ from ..hooks.gate import Gate
 from ..hooks.outcomes import Outcomes
 from ..hooks.output_masking import OutputMasking
 from ..hooks.server import HookServer
+from ..hooks.session_news import SessionNews
 from ..hooks.session_watch import SessionWatch
 from ..loop.changes import Changes
 from ..loop.tasks import StartTask
@@ -102,6 +105,8 @@ class Service:
         self.timeline.on_change = self.host.secrets.notice
         self.agents = Agents(places, changes, masking)
         self.turns = Turns(self.timeline, masking, self.host.secrets.catch_up)
+        self.sessions = Sessions(self.agents, self.turns, masking)
+        self.lookout = Lookout(self.agents, self.sessions, self.presence, changes)
         expired = ExpiredCards(places.state_file("expired"), settings.now.logs.keep_days, masking)
         recorder = Recorder(self.audit, self.journal, masking, self.host.secrets, restore_files)
         self.pipeline = Pipeline(
@@ -131,16 +136,27 @@ class Service:
             agreement=self.agreement,
             outcomes=Outcomes(self.pipeline, self.pool),
             masking=OutputMasking(self.hiding, self.exposures),
+            sessions=self.sessions,
             context=self.context,
         )
         execs = ExecServer(places, self.pipeline, gate, self.presence, self.context)
-        self.hooks = HookServer(places, gate, execs, self.session_watch)
+        news = SessionNews(
+            agents=self.agents,
+            sessions=self.sessions,
+            lookout=self.lookout,
+            presence=self.presence,
+            hiding=self.hiding,
+            start_task=start_task,
+        )
+        self.hooks = HookServer(places, gate, execs, self.session_watch, news)
         self.history_requests = HistoryRequests(self.timeline, steps, self.audit, self.pipeline.new_id, masking)
         self.turn_requests = TurnRequests(self.timeline, masking)
         self.reviews = Reviews(self.timeline, self.agents, masking, places.state_file("reviews"))
         self.leftovers = Leftovers(self.agents, self.pipeline, self.pool)
         self.decisions = Decisions(self.approvals, self.grants, self.presence, self.interruptions, changes, masking)
-        self.agent_views = AgentViews(self.agents, self.pipeline, self.approvals, self.pool, self.presence, expired)
+        self.agent_views = AgentViews(
+            self.agents, self.sessions, self.pipeline, self.approvals, self.pool, self.presence, expired
+        )
         self.notifier = Notifier(self.host, self.approvals, self.agent_views)
         self.supervising = Supervising(
             agents=self.agents,
@@ -186,6 +202,7 @@ class Service:
 
     async def _plan(self, call: Call) -> Plan:
         self._check_files()
+        self.sessions.note_start(call.client.agent, None)
         return await catalogue.plan(self.context(call))
 
 

@@ -132,6 +132,9 @@ class Notify(Section):
     )
     after_seconds: float = Field(default=15, ge=0, description="How long a card or a prompt waits before that is run.")
     every_seconds: float = Field(default=30, ge=1, description="It is run at most this often.")
+    long_turn_seconds: float = Field(
+        default=30, ge=0, description="The end of a turn that took this long is told too, also by the bell."
+    )
 
 
 class Tools(Section):
@@ -140,7 +143,7 @@ class Tools(Section):
 
 class Dashboard(Section):
     theme: Literal["dark", "light"] = Field(default="dark", description="The theme that it starts with.")
-    bell: bool = Field(default=True, description="Ring when a card or a password prompt arrives.")
+    bell: bool = Field(default=True, description="Ring when an agent needs you, or ends a long turn.")
     notification: bool = Field(default=True, description="Also send a terminal notification (OSC 9).")
     title: bool = Field(default=True, description="Count them in the window's title.")
 

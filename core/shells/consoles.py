@@ -11,14 +11,15 @@ from ..processes.identity import Client
 from ..processes.piped import Piped
 from .watchable import Status
 
-MAX_CONSOLES = 8
+MAX_CONSOLES = 24
 MAX_HISTORY = 50
 
 
 class Console:
-    def __init__(self, client: str, number: int = 1) -> None:
-        self.id, self.client = _id(client, number), client
-        self.started_by = Client("", client)  # its last command
+    def __init__(self, client: Client, number: int = 1) -> None:
+        self.id = _id(client, number)
+        self.client = client.name
+        self.started_by = client  # its last command
         self.held = False  # by a person
         self.screen = Screen(None)
         self.history: deque[Execution] = deque()
@@ -50,10 +51,10 @@ class Consoles:
         self.all: dict[str, Console] = {}
         self._changes = changes
 
-    def show(self, client: str, piped: Piped) -> Console:
+    def show(self, client: Client, piped: Piped) -> Console:
         return self._show(self.all.get(_id(client, 1)) or Console(client), piped)
 
-    def show_apart(self, client: str, command: External) -> Console:
+    def show_apart(self, client: Client, command: External) -> Console:
         """On a console where nothing else runs, so that a password is typed into the command that is in view."""
         number = next(n for n in count(1) if not ((taken := self.all.get(_id(client, n))) and taken.last.running))
         console = self.all.get(_id(client, number)) or Console(client, number)
@@ -82,6 +83,6 @@ class Consoles:
         return console
 
 
-def _id(client: str, number: int) -> str:
-    """No shell's id holds a colon."""
-    return f"exec:{client}" + (f":{number}" if number > 1 else "")
+def _id(client: Client, number: int) -> str:
+    """Each agent has its own. No shell's id holds a colon."""
+    return f"exec:{client.agent_name}" + (f":{number}" if number > 1 else "")

@@ -69,12 +69,12 @@ class Pool:
     def watchable(self) -> dict[str, Watchable]:
         return {**self.shells, **self.consoles.all}
 
-    def show_external(self, client: str, text: str, call_id: str, cwd: str, by: Client) -> External:
+    def show_external(self, text: str, call_id: str, cwd: str, by: Client) -> External:
         """Lists a command that a client runs itself."""
         command = External(
             text, call_id, cwd, Transcript(self.host.new_output(call_id), COLUMNS, ROWS, self.host.secrets.sieve())
         )
-        console = self.consoles.show_apart(client, command)
+        console = self.consoles.show_apart(by, command)
         self.last_active, console.started_by = console.id, by
         return command
 

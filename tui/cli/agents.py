@@ -15,21 +15,23 @@ from ...core.places import Places
 from ...core.wording.text import shorten, visible
 from ..asking import all_running, ask, start_daemon
 
+_ENDINGS = {"interrupted": "interrupted", "failed": "failed", "gone": "cut short"}
+
 
 def agents(arguments: Namespace) -> None:
-    listed = sorted((agent for _, agent in _all(arguments)), key=lambda one: (not one.needs_person, one.since))
+    listed = sorted((agent for _, agent in _all(arguments)), key=_order)
     if arguments.json:
         print(json.dumps([agent.model_dump() for agent in listed]))
         return
     for agent in listed:
         place = os.path.basename(agent.workspace) + (f" ({agent.branch})" if agent.branch else "")
-        step = shorten(visible(agent.waiting_for or agent.last_step or ""), 60)
+        step = shorten(visible(_doing(agent)), 60)
         remarks = f"  ({', '.join(agent.remarks)})" * bool(agent.remarks)
         print(visible(f"{agent.name:14} {agent.state:14} {agent.client:14} {place:24} {step}{remarks}"))
         for call in agent.held:
             print(visible(f"  {call.call_id} is held{f' in {call.cwd}' * bool(call.cwd)}: {call.command}"))
     if not listed:
-        print("No agent is there. One is listed from its first call on.")
+        print("No agent is there. One is listed from its session's start or its first call on.")
 
 
 def pause(arguments: Namespace) -> None:
@@ -50,6 +52,20 @@ def tell(arguments: Namespace) -> None:
 def rename(arguments: Namespace) -> None:
     new = visible(arguments.new)
     _send(arguments, Rename(name=visible(arguments.name), new_name=new), f"is now {new}.")
+
+
+def _order(agent: AgentView) -> tuple[bool, bool, str]:
+    return not agent.needs_person, agent.state == "gone", agent.since
+
+
+def _doing(agent: AgentView) -> str:
+    """What it waits for, how its turn ended, or what it is at."""
+    if agent.waiting_for:
+        return agent.waiting_for
+    if agent.ending and agent.state in ("done", "gone"):
+        text = " ".join((agent.reply or agent.prompt or "").split())
+        return text if agent.ending == "finished" else f"{_ENDINGS[agent.ending]}: {text}"
+    return " ".join(agent.prompt.split()) if agent.prompt else agent.last_step or ""
 
 
 def _all(arguments: Namespace) -> list[tuple[Places, AgentView]]:

@@ -117,12 +117,13 @@ def _gate_problem(recipe: Recipe, try_route: Try, again: str) -> tuple[str | Non
                 return f"{gate.path}: the matcher for {event} is not {group.get('matcher')}", again
             if is_current and found["hooks"][hook.path[4]].get("onFailure") != group["hooks"][0].get("onFailure"):
                 return f"{gate.path}: a hook that is late lets the command run", again
-            if problem := _hook_problem(recipe, hook):
+            gates = event in recipe.adapter.moments
+            if problem := _hook_problem(recipe, hook, gates=gates):
                 return f"{gate.path}: {problem}", again
             if not recipe.is_trusted(event, (hook.path[2], hook.path[4])):
-                return f"{recipe.client.title} skips a hook that you have not trusted, so {UNGATED}", next(
-                    recipe.left_to_do()
-                )
+                harm = UNGATED if gates else "its state and its turns are not known"
+                problem = f"{recipe.client.title} skips a hook that you have not trusted, so {harm}"
+                return problem, next(recipe.left_to_do())
     elif not (own.script.as_uri() in (file.get(("plugin",), list) or ()) and own.script.exists()):
         return f"{gate.path} lacks the plugin {own.script}, so {UNGATED}", again
     shell = recipe.shell()
@@ -138,13 +139,13 @@ def _text(path: Path) -> str:
     return SettingsFile(path).text
 
 
-def _hook_problem(recipe: Recipe, hook: entries.FoundHook) -> str | None:
+def _hook_problem(recipe: Recipe, hook: entries.FoundHook, *, gates: bool) -> str | None:
     if not shutil.which(hook.program):
         return f"{hook.program} cannot be run"
     wait = hook.option("--wait") or ""
     needed = (int(wait) if wait.isdecimal() else frames.WAIT_SECONDS) + GRACE_SECONDS
     units = recipe.hook_timeout / clients.HOOK_SECONDS
-    if not isinstance(hook.timeout, int | float) or hook.timeout / units <= needed:
+    if gates and (not isinstance(hook.timeout, int | float) or hook.timeout / units <= needed):
         return f"a hook's timeout is not above {needed} s, so it can end before the answer, and the command then runs"
     if Path(hook.program) == recipe.own.launcher:
         return None

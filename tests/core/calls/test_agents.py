@@ -201,9 +201,9 @@ def test_an_expired_card_can_be_allowed_late_once(gate):
     agent.run("touch a b; false")
     expired = agent.run("chmod -R u+w .")["callId"]
     gate.json("restart")
-    away = gate.ask(GetAway(), Away)
+    (away,) = gate.ask(GetAway(), Away).agents
     assert (away.steps, away.failures, away.files, away.expired) == (1, 1, 2, 1)
-    assert gate.ask(GetAway(), Away).steps == 0
+    assert not gate.ask(GetAway(), Away).agents
     assert gate.cli("approve", expired).returncode == 1
     gate.json("approve", "--late", expired)
     assert "chmod -R u+w ." in agent.run("true").text

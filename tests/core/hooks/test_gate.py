@@ -29,7 +29,7 @@ def test_one_card_and_one_record(gate, client, route):
     assert replay.events() == ["preflight", "challenge", "approved", "handed-back", "finished"]
     last = gate.audit()[-1]
     assert (last["client"], last["command"], last["exitCode"], last["decidedBy"]) == (client, RISK + WRITTEN, 3, "cli")
-    assert "it's" in gate.shown(f"exec:{client}")
+    assert "it's" in gate.shown(f"exec:{client.removesuffix('-code')}")
     assert not [*(gate.places.state / "tickets").iterdir()]
 
 

@@ -9,7 +9,7 @@ from ..additions import Lines, Value
 from ..clients import HOOK_SECONDS, NAME
 from ..files import SettingsFile
 from ..own_files import Scripts
-from .recipe import Recipe, Told, setting, text_of
+from .recipe import NEWS_HOOK_SECONDS, Recipe, Told, setting, text_of
 
 _GEMINI_MODE = ("general", "defaultApprovalMode")
 
@@ -19,6 +19,7 @@ class Gemini(Recipe):
 
     name = "gemini"
     hook_timeout = HOOK_SECONDS * 1000
+    news_timeout = NEWS_HOOK_SECONDS * 1000
     blocks_on_failure = False
 
     @property

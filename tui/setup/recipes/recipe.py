@@ -25,6 +25,8 @@ Told = tuple[Part, str]  # with what it does, for the person
 _SHOWS = "its commands show live in the dashboard"
 # Any failure but exit 2 with a reason lets the command through. This form also works in fish.
 _OR_BLOCK = ' || ! echo "Not run." >&2 || exit 2'
+_NEVER_FAILS = " || true"  # exit 2 would keep a turn from ending
+NEWS_HOOK_SECONDS = 3  # the most that every client allows at its exit
 _TIGHTNESS = {"off": 0, "workspace-write": 1, "read-only": 2}
 
 
@@ -33,6 +35,7 @@ class Recipe:
 
     name: str
     hook_timeout = HOOK_SECONDS
+    news_timeout = NEWS_HOOK_SECONDS  # of a hook that only tells of the session
     blocks_on_failure = True  # it has a way to block when a hook is late
     prompts_off = ""  # which of its own prompts go off, for the person
 
@@ -88,7 +91,7 @@ class Recipe:
         return None
 
     def gate(self) -> GateHooks | Item:
-        """What asks before each command and edit, and hides secrets in what its tools give."""
+        """What asks before each command and edit, hides secrets in what its tools give, and tells of turns."""
         arguments = [*clients.hook_arguments(self.places, self.for_user), "--client", self.name]
         command = shlex.join([str(self.own.launcher), *arguments])
         groups: dict[str, dict[str, Any]] = {}
@@ -100,8 +103,11 @@ class Recipe:
                     hook["onFailure"] = "block"
             tools = "|".join(self.adapter.reported_tools if moment is Moment.AFTER else self.adapter.tools)
             groups[event] = {"matcher": f"^({tools})$", "hooks": [hook]}
-        for event in filter(None, (*self.adapter.happenings, self.adapter.prompt_event)):
-            groups[event] = {"hooks": [{"type": "command", "command": command, "timeout": self.hook_timeout}]}
+        for event in self.adapter.sessions.happenings:
+            hook = {"type": "command", "command": command + _NEVER_FAILS, "timeout": self.news_timeout}
+            if event == self.adapter.prompt_event:  # which may refuse a prompt, and must have the time for that
+                hook |= {"command": command, "timeout": self.hook_timeout}
+            groups[event] = {"hooks": [hook]}
         return GateHooks(self.hook_file, groups)
 
     def shell(self) -> Value | Lines:
