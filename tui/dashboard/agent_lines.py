@@ -67,6 +67,8 @@ def gist(agent: AgentView, width: int) -> Content:
         return Content.assemble((f"{ending.word}: ", ending.style), one_line(agent.reply or agent.prompt or ""))
     if agent.ending and agent.reply:
         return one_line(agent.reply)
+    if agent.state == "done" and not (agent.prompt or agent.turn_id or agent.last_step):
+        return Content.styled("no prompt yet", MUTED)
     if not agent.prompt:
         return one_line(agent.last_step or "")
     step = one_line(f"last: {agent.last_step}", MUTED) if agent.last_step else Content()

@@ -43,14 +43,19 @@ class AgentsBar(Part):
     DEFAULT_CSS = "AgentsBar { height: auto; text-wrap: nowrap; }"
     ALLOW_SELECT = False
 
-    def __init__(self, on_click: Callable[[Located | None], object]) -> None:
+    def __init__(self, on_click: Callable[[Located | None], object], on_grow_or_shrink: Callable[[], None]) -> None:
         """`on_click` gets the agent, or None for a line that is not about one."""
         super().__init__(id="agents-bar")
         self.tells_of_absence = True
         self._on_line_clicked = on_click
+        self._on_grow_or_shrink = on_grow_or_shrink
         self._asked: set[Link] = set()
         self._news: list[_News] = []
         self._rows: list[_Row] = []
+
+    @property
+    def row_count(self) -> int:
+        return len(self._rows)
 
     def load_news(self, link: Link) -> None:
         """Once for each workspace that was there when the dashboard opened."""
@@ -84,6 +89,8 @@ class AgentsBar(Part):
         before, self._rows = self._rows, rows
         if [row.text for row in rows] != [row.text for row in before]:
             self.refresh(layout=len(rows) != len(before))
+        if len(rows) != len(before):
+            self._on_grow_or_shrink()
 
     def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
         return len(self._rows)

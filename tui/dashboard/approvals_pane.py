@@ -30,7 +30,7 @@ _NO_OFFER = "No rule is offered for this call: it would allow too much, or could
 
 class ApprovalsPane(Document, Part):
     DEFAULT_CSS = """
-    ApprovalsPane { height: auto; max-height: 70%; }
+    ApprovalsPane { height: auto; max-height: 60%; }
     ApprovalsPane.pane.-asking { border: round $warning; border-title-color: $text-warning; }
     ApprovalsPane.pane.-asking:focus { border: heavy $warning; max-height: 80%; }
     """

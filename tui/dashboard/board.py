@@ -36,6 +36,8 @@ from .typing_guard import Deed
 from .undo_preview import offer_undo
 from .widgets import Document
 
+ROOMY_ROWS = 23  # beside the agents' lines: enough for a terminal, a card and the log
+
 
 class Board(Screen[None], inherit_bindings=False):
     BLANK = True
@@ -47,7 +49,8 @@ class Board(Screen[None], inherit_bindings=False):
     Board.-holding .pane:focus { border: round $foreground 22%; border-title-color: $text; }
     Board.-bare #middle { layout: vertical; }
     Board.-bare #side { width: 100%; max-width: 100%; height: 2; }
-    Board #shells.-empty, Board #approvals.-empty, Board #interrupted.-empty, Board #log.-empty {
+    Board #shells.-empty, Board #approvals.-empty, Board #interrupted.-empty, Board #log.-empty,
+    Board.-cramped #log:blur {
         height: 1; min-height: 1; border-left: none; border-right: none; border-bottom: none;
     }
     Board.-zoomed #side, Board.-zoomed #log, Board.-zoomed #agents-bar { display: none; }
@@ -65,7 +68,7 @@ class Board(Screen[None], inherit_bindings=False):
         self.aside.can_focus = False
         self.interrupted, self.log_pane = InterruptedPane(self.aside, self.reconcile), LogPane()
         self.top, self.banner, self.keys = TopBar(), Banner(), KeyBar(self.run)
-        self.agents_bar = AgentsBar(self._open_agent)
+        self.agents_bar = AgentsBar(self._open_agent, self._make_room_for_card)
         self._panes: list[Part] = [self.shells, self.approvals, self.interrupted, self.log_pane]
         self._shown_link, self._has_had_shells = hub.current, False
         for part in (*self._panes, self.stage, self.top, self.banner, self.agents_bar):
@@ -198,6 +201,7 @@ class Board(Screen[None], inherit_bindings=False):
         self.set_class(bool(self.approvals.inbox), "-asking")
         self.set_class(bool(self.stage.held), "-holding")
         self.set_class(not (self.shells.items or self.interrupted.items), "-bare")
+        self._make_room_for_card()
         self._update_aside()
         if self.approvals.is_locked != bool(self.stage.held):
             self.approvals.is_locked = bool(self.stage.held)
@@ -210,6 +214,7 @@ class Board(Screen[None], inherit_bindings=False):
 
     def on_resize(self) -> None:
         self.agents_bar.update()
+        self._make_room_for_card()
 
     def on_descendant_focus(self) -> None:
         if self.pane is not self.approvals and self.pane is not self.shells:
@@ -305,6 +310,11 @@ class Board(Screen[None], inherit_bindings=False):
                 self.hub.on_refusal(str(refusal))
 
         self.run_worker(start())
+
+    def _make_room_for_card(self) -> None:
+        """In a small window with several agents, the log shrinks to its title while a card waits."""
+        rows = self.app.size.height - self.agents_bar.row_count
+        self.set_class(bool(self.approvals.inbox) and rows < ROOMY_ROWS, "-cramped")
 
     def _open_agent(self, chosen: Located | None) -> None:
         if not self.stage.held:

@@ -115,7 +115,7 @@ REVIEW = (
     Key(
         "tab enter left right h l",
         "review.switch",
-        "",
+        "diff",
         "Go from the files to the diff, or back (also enter, ← →)",
         "",
         "review",

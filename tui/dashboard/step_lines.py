@@ -57,7 +57,8 @@ def detail_lines(detail: StepDetail, workspace: str, *, since: bool) -> list[Con
             *titled("All changes from this step on", diff_as_lines(detail.diff) or [plain("None.", MUTED)]),
         ]
     if step.head:
-        lines.append(plain(f"HEAD moved from {step.head['from']} to {step.head['to']}", "$text-accent"))
+        before, after = step.head["from"] or "nowhere", step.head["to"] or "nowhere"
+        lines.append(plain(f"HEAD moved from {before} to {after}", "$text-accent"))
     elif step.changed_git:
         lines.append(plain("It changed what is staged in git.", "$text-accent"))
     if step.not_covered:

@@ -1,1 +1,1 @@
-"""The dashboard on a scratch workspace, with a scripted agent."""
+"""The dashboard on a scratch workspace, with scripted agents."""

@@ -1,7 +1,9 @@
 """The small project that the demo's agent works on."""
 
+import shlex
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 _FILES = {
@@ -13,11 +15,19 @@ _FILES = {
 for name in counts_one_basket counts_many_baskets ignores_empty_baskets rejects_negative_counts; do
     printf '%-40s' "test_$name"; sleep 0.2; printf '\033[32mPASSED\033[0m\n'
 done
-printf '\033[1;32m4 passed\033[0m\n'
+printf '%-40s' test_finds_the_largest
+grep -q largest orchard.py || { printf '\033[31mFAILED\033[0m\n'; exit 1; }
+printf '\033[32mPASSED\033[0m\n\033[1;32m5 passed\033[0m\n'
 """,
-    "serve.sh": r"""
-printf '\033[1;36morchard\033[0m is ready\n'
-while sleep 2; do printf '\033[2m%s\033[0m GET /baskets \033[32m200\033[0m\n' "$(date +%T)"; done
+    "serve.sh": f"exec {shlex.quote(sys.executable)} serve.py\n",
+    "serve.py": r"""
+import socket, time
+
+with socket.create_server(("127.0.0.1", 0)) as server:
+    print(f"\033[1;36morchard\033[0m is ready on port {server.getsockname()[1]}")
+    while True:
+        time.sleep(2)
+        print(f"\033[2m{time.strftime('%T')}\033[0m GET /baskets \033[32m200\033[0m")
 """,
     "release.sh": r"""
 printf '\033[1mVersion to release:\033[0m '; read -r version
@@ -67,5 +77,3 @@ def create(workspace: Path) -> None:
     (workspace / "build").mkdir()  # git knows nothing of it, so removing it asks
     for number in range(12):
         (workspace / f"build/part-{number}.o").write_text("x" * 4096)
-    with open(workspace / "orchard.py", "a") as source:
-        source.write("\n\ndef largest(baskets):\n    return max(baskets, key=baskets.get)\n")

@@ -2,19 +2,22 @@
 
 import os
 import signal
+import subprocess
 import sys
 import tempfile
-import threading
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from ...core.client import launch
-from ...core.client.session import Session
+from ...core.errors import Refusal
 from ...core.places import Places
-from ..asking import start_daemon, stop_daemon
-from . import agent, project
+from ..asking import stop_daemon
+from . import project
+from .client import PROGRAM_NAME
+
+_CLIENT_VARIABLES = ("CLAUDE", "CODEX", "GEMINI", "OPENCODE")
 
 
 @contextmanager
@@ -26,28 +29,49 @@ def scratch_scene() -> Iterator[Places]:
         places = Places(root / "orchard", root / "home")
         project.create(places.workspace)
         second = Places(project.second_worktree(places.workspace), places.home)
-        over, starting = threading.Event(), threading.Thread(target=start_daemon, args=[second])
-        try:
-            starting.start()
+        with ExitStack() as stack:
+            stack.callback(stop_daemon, places)
+            stack.callback(stop_daemon, second)
+            agents = [stack.enter_context(_agent("profiler", second))]
             _crash_in_mid_call(places)
-            releaser = Session(places, "releaser")
-            agent.wreck(releaser)
-            agent.ScriptedAgent(Session(places, "builder"), agent.build, over).start()
-            agent.ScriptedAgent(releaser, agent.release, over).start()
-            agent.ScriptedAgent(Session(second, "profiler"), agent.measure, over).start()
+            agents += [stack.enter_context(_agent(name, places)) for name in ("releaser", "builder")]
+            for agent in agents:
+                _wait_until_ready(agent)
+            for agent in agents:
+                print("go", file=agent.stdin, flush=True)
             yield places
+
+
+@contextmanager
+def _agent(name: str, places: Places) -> Iterator[subprocess.Popen[str]]:
+    """Without a real client's variables, which would lead its hooks to the person's own project."""
+    environment = {key: value for key, value in os.environ.items() if not key.startswith(_CLIENT_VARIABLES)}
+    with subprocess.Popen(
+        [sys.executable, "-Pm", f"{__package__}.agent", PROGRAM_NAME, name],
+        cwd=places.workspace,
+        env={**environment, "SHELLGATE_HOME": str(places.home)},
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+        text=True,
+        start_new_session=True,
+    ) as process:
+        try:
+            yield process
         finally:
-            over.set()
-            starting.join()
-            for one in (places, second):
-                stop_daemon(one)
+            os.killpg(process.pid, signal.SIGKILL)  # with its `shellgate mcp` and hooks, which would start a daemon
+
+
+def _wait_until_ready(agent: subprocess.Popen[str]) -> None:
+    if not (agent.stdout and agent.stdout.readline()):
+        raise Refusal("A scripted agent of the demo could not start. `shellgate doctor` may say why.")
 
 
 def _crash_in_mid_call(places: Places) -> None:
-    """So that the Interrupted pane has something true to show."""
-    with closing(Session(places, "builder")) as session:
-        shell = session.call("run_in_terminal", {"command": "sh index.sh"})["structuredContent"]["shellId"]
-        session.call("terminal_session", {"action": "read", "session_id": shell, "wait_for": "9/40"})
+    """So that the Interrupted pane has something true to show, and one agent is gone."""
+    with _agent("indexer", places) as agent:
+        _wait_until_ready(agent)
+        os.killpg(agent.pid, signal.SIGSTOP)  # else it would start the next daemon
         if pid := launch.daemon_pid(places):
             os.kill(pid, signal.SIGKILL)
         while launch.is_running(places):

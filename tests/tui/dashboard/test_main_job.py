@@ -47,7 +47,7 @@ def test_the_demo_wrecks_an_ignored_file_which_a_person_gets_back(gate, terminal
     scratch.mkdir()
     gate.env["TMPDIR"] = str(scratch)
     screen = terminal("demo")
-    for step in ("Starting the demo", "Shells", "sh serve.sh", "git diff", "sh check.sh", "rm -rf build"):
+    for step in ("Starting the demo", "Shells", "sh serve.sh", "sh check.sh", "git diff", "rm -rf build"):
         screen.see(step)
     (settings,) = scratch.glob("**/.env")
     until(lambda: settings.read_text() == "PROFILE=1\n")

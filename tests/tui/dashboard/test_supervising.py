@@ -51,7 +51,7 @@ def test_cards_are_decided_together_and_an_expired_one_late(gate, terminal):
     calls = [agent.begin("execute_command", command=f"rm -rf {name}") for name in ("one", "two", "three")]
     until(lambda: len(gate.pending()) == 3)
     screen = terminal(size=(80, 24))
-    screen.see("While you were away: 1 step, 1 failed, 1 file changed, 1 card expired", "card 1 of 3")
+    screen.see("While you were away", "1 step · 1 file · 1 failed · 1 card expired", "card 1 of 3")
     screen.press("L")
     screen.see("rm -rf late")
     screen.press("Space", "Space")
@@ -66,14 +66,22 @@ def test_cards_are_decided_together_and_an_expired_one_late(gate, terminal):
     assert agent.run("rm -rf late")["status"] == "completed"
 
 
+def selected_line(screen):
+    return next((line for line in screen.screen().splitlines() if "▌" in line), "")
+
+
 @pytest.mark.unforked
 def test_in_the_demo_an_agent_is_found_paused_corrected_and_resumed(gate, terminal):
     screen = terminal("demo", size=(80, 24))
     screen.see("Shells")
     screen.see("rm -rf build", "e agents", "orchard")
     screen.press("e")
-    screen.see("builder", "releaser", "orchard-faster (faster)", "sh bench.sh production")
-    until(lambda: screen.press("End") or "▌" in next(x for x in screen.screen().splitlines() if "profiler" in x))
+    screen.see("builder", "releaser", "orchard-faster (faster)", "last: sh bench.sh pro")
+    screen.see("cut short: Index all baskets")
+    screen.press("Home")
+    while "profiler" not in (selected := selected_line(screen)):
+        screen.press("Down")
+        until(lambda: selected_line(screen) != selected)
     screen.press("p")
     screen.see("1 call held")
     screen.press("m")
@@ -81,7 +89,7 @@ def test_in_the_demo_an_agent_is_found_paused_corrected_and_resumed(gate, termin
     screen.type("use staging\r")
     screen.see("1 message to deliver")
     screen.type_alone("p")
-    screen.see("sh bench.sh staging")
+    screen.see("sh bench.sh sta")
     screen.press("Enter")
     screen.see("against staging", "orchard-faster")
     screen.type_alone("q")
@@ -112,7 +120,7 @@ def test_on_return_other_workspaces_are_told_of_too(gate, terminal):
     other.workspace.mkdir()
     try:
         other.agent().run("touch a")
-        terminal(size=(80, 24)).see("While you were away: 1 step, 0 failed, 1 file changed, in other")
+        terminal(size=(80, 24)).see("While you were away", "tester [other]  1 step · 1 file")
         gate.configure("[timeouts]\napprovalTtlSeconds = 1\n")
         expired = other.agent().run("chmod -R u+w .")
         assert expired["status"] == "expired" and "Nobody has a dashboard" not in expired.text
