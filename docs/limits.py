@@ -1,6 +1,6 @@
 """The rows of the table in `limits.md`: what is limited, the limit in the code, and what happens past it."""
 
-from shellgate.core.agents import presence
+from shellgate.core.agents import leftovers, presence, turns
 from shellgate.core.calls import approvals, pipeline
 from shellgate.core.client import wire
 from shellgate.core.daemon import listener
@@ -11,6 +11,7 @@ from shellgate.core.policy import grants
 from shellgate.core.processes import room
 from shellgate.core.records import audit, daemon_log
 from shellgate.core.runner import side_copy
+from shellgate.core.service import review_work, reviews, turn_requests
 from shellgate.core.shells import consoles, pool, process, roster, shell, terminal
 from shellgate.core.tools import send_input
 
@@ -37,6 +38,12 @@ ROWS = [
         "The oldest is dropped, and counted",
     ),
     ("A client's own steps that await their outcome", requests.MAX_STEPS, "The oldest is forgotten"),
+    ("Characters of a turn's prompt or reply", turns.MAX_TEXT_CHARS, "Its start and end are kept"),
+    ("Steps that `show` prints for a turn", turn_requests.MAX_SHOWN_STEPS, "The newest are shown"),
+    ("Files in a review", review_work.MAX_FILES, "The rest are counted"),
+    ("Characters of a review's diff", review_work.MAX_DIFF_CHARS, "Cut, and marked"),
+    ("Characters of a review's comments together", reviews.MAX_MESSAGE_CHARS, "Refused"),
+    ("Processes that `servers` lists for a workspace", leftovers.MAX_LISTED, "The oldest are shown"),
     ("Files of finished output", store.MAX_FINISHED_FILES, "The oldest is removed"),
     ("Closed shells whose directory and variables are kept", roster.MAX_REMEMBERED, "The oldest is forgotten"),
     (
