@@ -88,7 +88,9 @@ def _status(watch: Watch) -> Fields:
 def _by_status(status: Fields, watch: Watch) -> Finding | None:
     changed_at = status["statusUpdatedAt"] / 1000
     if status["status"] == "waiting":
-        return None if watch.asked_at else Finding(Happening.ASKED, str(status.get("waitingFor") or "").capitalize())
+        if watch.asked_at or time.time() < changed_at + STATUS_LAG_SECONDS:  # a hook says more, if one comes
+            return None
+        return Finding(Happening.ASKED, str(status.get("waitingFor") or "").capitalize())
     if status["status"] != "busy":
         is_settled = time.time() > watch.started_at + STATUS_LAG_SECONDS
         return _ending(watch) if changed_at > watch.started_at or is_settled else None

@@ -19,6 +19,7 @@ class GeminiSessions(SessionReader):
     question_tools = ("ask_user",)
     reply_field = "prompt_response"
     variable = "GEMINI_SESSION_ID"
+    relaunches_itself = True
 
     def read(self, fields: Fields) -> SessionEvent | None:
         if fields.get("notification_type") not in (None, "ToolPermission"):

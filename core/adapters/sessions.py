@@ -76,6 +76,7 @@ class SessionReader:
     meta_key = ""  # in the `_meta` of an MCP call, with the session's id
     takes_notes_with_prompt = True  # the answer to a prompt's hook can add to what the model reads
     has_shared_server = False
+    relaunches_itself = False  # the process that the person started runs a copy of itself, which can outlive it
     shares_connection = False  # the MCP calls of all of a process's sessions come by one connection, and name none
 
     def read(self, fields: Fields) -> SessionEvent | None:

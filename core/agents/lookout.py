@@ -17,7 +17,7 @@ from .registry import Agents
 from .sessions import Sessions
 
 LOOK_SECONDS = 0.25
-SETTLE_SECONDS = 2.0  # after an event, in which records are read even if they have not changed
+SETTLE_SECONDS = 2.0  # after an event or a write, in which records are read even if they have not changed
 
 
 class Lookout:
@@ -57,11 +57,11 @@ class Lookout:
 
     async def _look_at(self, agent: Agent) -> None:
         watch = _watch_of(agent)
-        stamps = (watch, _stamp(watch.transcript), _stamp(watch.status_file))
-        is_settled = time.time() > agent.session.active_at + SETTLE_SECONDS
-        if is_settled and stamps == self._seen[agent]:
+        stamps = (_stamp(watch.transcript), _stamp(watch.status_file))
+        last_change = max(agent.session.active_at, *(changed_at for _, changed_at in stamps))
+        if time.time() > last_change + SETTLE_SECONDS and (watch, stamps) == self._seen[agent]:
             return
-        self._seen[agent] = stamps
+        self._seen[agent] = watch, stamps
         if finding := await self.finding_for(agent):
             self._sessions.find(agent, finding)
 
@@ -79,8 +79,9 @@ def _watch_of(agent: Agent) -> Watch:
     )
 
 
-def _stamp(path: str) -> tuple[int, int] | None:
+def _stamp(path: str) -> tuple[int, float]:
+    """Its size, and when it last changed."""
     with suppress(OSError, ValueError):
         stat = os.stat(path)
-        return stat.st_size, stat.st_mtime_ns
-    return None
+        return stat.st_size, stat.st_mtime
+    return 0, 0

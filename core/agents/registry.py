@@ -125,7 +125,7 @@ class Agents:
         if agent and is_from_person and agent.session.is_live and agent.session.id != event.session:
             agent = self._split_off(agent, client, caller)
         if not agent and caller and event.happening is Happening.CLEARED:
-            agent = self._just_cleared(caller)
+            agent = self._just_cleared(client, caller)
             if agent:
                 self._add_key(agent, client.id)
         agent = agent or self._register(client, caller)
@@ -213,9 +213,11 @@ class Agents:
             return agent
         return _most_active(other for other in self.all.values() if other.process == agent.process) or agent
 
-    def _just_cleared(self, caller: callers.Caller) -> Agent | None:
+    def _just_cleared(self, client: Client, caller: callers.Caller) -> Agent | None:
         """Not where one process serves several terminals, since it could be that of any."""
-        found = [agent for agent in self.all.values() if agent.process == caller.process and not agent.session.window]
+        if adapters.BY_NAME[client.name].sessions.has_shared_server:
+            return None
+        found = [agent for agent in self.all.values() if agent.process == caller.process]
         return max(found, key=lambda agent: agent.session.active_at, default=None)
 
     def _split_off(self, agent: Agent, client: Client, caller: callers.Caller | None) -> Agent:

@@ -58,8 +58,10 @@ class Sessions:
     def notice_deaths(self) -> None:
         """No client tells of its own `kill -9`."""
         for agent in list(self._agents.all.values()):
-            processes = filter(None, (agent.process, agent.session.window))
-            if agent.session.is_live and not all(map(callers.is_running, processes)):
+            session = agent.session
+            has_told = session.is_live or (session.phase == "untold" and session.turn)
+            processes = filter(None, (agent.process, session.window))
+            if has_told and not all(map(callers.is_running, processes)):
                 self.find(agent, Finding(Happening.ENDED))
 
     def _meaning_of(self, agent: Agent, event: SessionEvent) -> Happening | None:
@@ -128,6 +130,8 @@ class Sessions:
             turn.was_end_told = is_told
 
     def _go_on(self, agent: Agent, turn: Turn, event: SessionEvent) -> None:
+        if turn.ending:
+            self._turns.reopen(turn.id)
         agent.turn_id = turn.id
         turn.client_id = event.turn[:MAX_ID_CHARS]
         turn.reply = self._kept(event.text) if event.happening is Happening.DELEGATED else ""

@@ -124,7 +124,9 @@ class SessionNews:
         if not session.folder or news.event.happening is Happening.STARTED:
             session.folder = as_text(adapter.project_of(fields, news.environment))[:MAX_PATH_CHARS]
         session.status_file = as_text(adapter.sessions.status_file(agent.process[0], news.environment))
-        if adapter.sessions.has_shared_server and not (session.window and callers.is_running(session.window)):
+        if adapter.sessions.relaunches_itself:
+            session.window = windows.launcher_of(adapter, agent.process)
+        elif adapter.sessions.has_shared_server and not (session.window and callers.is_running(session.window)):
             taken = {other.session.window for other in self._agents.all.values() if other.session.window}
             given = adapter, agent.process, session.id, session.folder, taken
             session.window = await asyncio.to_thread(windows.find, *given)

@@ -44,7 +44,7 @@ class Session:
     folder: str = ""  # where the client was started
     transcript: str = ""
     status_file: str = ""
-    window: Process | None = None  # the one that the person types into, if another runs the hooks
+    window: Process | None = None  # the one that the person started, if another runs the hooks
     phase: Phase = "untold"
     dialog: Dialog | None = None
     turn: Turn | None = None  # the latest

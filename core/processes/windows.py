@@ -1,6 +1,7 @@
-"""Finds the terminal that shows a session, for a client whose sessions all run in one server.
+"""Finds the process that the person started, where another one runs the session's hooks and can outlive it.
 
-Nothing says which one that is. It is asked when the person has just typed a prompt, so the signs are strong.
+For a server that runs all sessions, nothing says which terminal shows which. But this is asked when the person has just
+typed a prompt, so the signs are strong.
 """
 
 import os
@@ -15,6 +16,15 @@ from ..adapters.adapter import Adapter
 from .session import Process
 
 TYPED_SECONDS = 12.0  # the kernel notes a terminal's last input only every 8 seconds
+
+
+def launcher_of(adapter: Adapter, client: Process) -> Process | None:
+    """The parent, if that is the same program."""
+    with suppress(psutil.Error):
+        parent = psutil.Process(client[0]).parent()
+        if parent and adapter.program in map(os.path.basename, parent.cmdline()[:2]):
+            return parent.pid, parent.create_time()
+    return None
 
 
 def find(adapter: Adapter, server: Process, session: str, folder: str, taken: Collection[Process]) -> Process | None:

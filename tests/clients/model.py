@@ -5,7 +5,17 @@ It speaks just enough of four APIs: Anthropic's Messages, OpenAI's Responses and
 
 import json
 import threading
+import uuid
+from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+FIRST_PROMPT = 'Go."'  # as it ends a text in a request of the main conversation
+THINK = "think"  # as a step: no answer comes until `answer` is called
+FAIL = "fail"  # as a step: the API refuses the request
+
+
+class _ApiError(Exception):
+    pass
 
 
 class Model(ThreadingHTTPServer):
@@ -13,18 +23,53 @@ class Model(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.play([])
+        self.is_thinking = False  # it holds back an answer
+        self._may_answer = threading.Event()
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
     def play(self, steps):
         """Each step is a tool's name and its arguments, or a function that makes those from the last result."""
         self.steps, self.results, self.tools = steps, [], []
         self.received = ""  # every request, whole
+        self._coming = None
+        self._subagent = None, []
 
-    def next_step(self, tools, results):
+    def then(self, *steps):
+        """For a conversation of several turns: each request takes the next of these, whatever came before."""
+        self._coming = list(steps)
+        self.answer()
+
+    def for_subagent(self, task, *steps):
+        """As `then`, for the requests of the subagent that was given this task."""
+        self._subagent = task, list(steps)
+
+    def answer(self):
+        """Ends its thinking."""
+        self.is_thinking = False
+        self._may_answer.set()
+
+    def _take_step(self, request):
+        task, for_subagent = self._subagent
+        text = json.dumps(request)
+        is_subagent = task and task in text and FIRST_PROMPT not in text
+        coming = for_subagent if is_subagent else self._coming
+        if coming[:1] == [FAIL]:  # which stays, for a client that tries again
+            raise _ApiError
+        step = coming.pop(0) if coming else None
+        if step == THINK:
+            self._may_answer.clear()
+            self.is_thinking = True
+            self._may_answer.wait()
+            return None
+        return step and (f"call_{uuid.uuid4().hex}", *step)
+
+    def next_step(self, request, tools, results):
         """None ends the turn. A request with no tools is one of the client's own, such as for a title."""
         if not tools:
             return None
         self.tools, self.results = tools, results
+        if self._coming is not None:
+            return self._take_step(request)
         if len(results) >= len(self.steps):
             return None
         step = self.steps[len(results)]
@@ -33,6 +78,14 @@ class Model(ThreadingHTTPServer):
 
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
+        with suppress(ConnectionError):  # the person has pressed Escape
+            try:
+                self._answer()
+            except _ApiError:
+                error = {"type": "invalid_request_error", "code": 400, "message": "The script says no."}
+                self._send("application/json", json.dumps({"type": "error", "error": error}), 400)
+
+    def _answer(self):
         body = self.rfile.read(int(self.headers["Content-Length"]))
         self.server.received += body.decode()
         request = json.loads(body)
@@ -45,8 +98,8 @@ class _Handler(BaseHTTPRequestHandler):
             speak = next(speak for end, speak in _APIS.items() if path.endswith(end))
             self._send("text/event-stream", "".join(map(_event, speak(self.server, request))))
 
-    def _send(self, kind, text):
-        self.send_response(200)
+    def _send(self, kind, text, status=200):
+        self.send_response(status)
         self.send_header("Content-Type", kind)
         self.send_header("Content-Length", str(len(text.encode())))
         self.end_headers()
@@ -68,7 +121,7 @@ def _messages(model, request):
     parts = [part for one in request["messages"] if isinstance(one["content"], list) for part in one["content"]]
     results = [_text(part["content"]) for part in parts if part["type"] == "tool_result"]
     block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": "Done."}
-    if step := model.next_step(request.get("tools"), results):
+    if step := model.next_step(request, request.get("tools"), results):
         block = {"type": "tool_use", "id": step[0], "name": step[1], "input": {}}
         delta = {"type": "input_json_delta", "partial_json": json.dumps(step[2])}
     usage = {"input_tokens": 1, "output_tokens": 1}
@@ -84,7 +137,7 @@ def _messages(model, request):
 def _responses(model, request):
     results = [_text(one["output"]) for one in request["input"] if one.get("type", "").endswith("call_output")]
     item = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": "Done."}]}
-    if step := model.next_step(request.get("tools") or [{}], results):
+    if step := model.next_step(request, request.get("tools") or [{}], results):
         namespace, _, name = step[1].rpartition(".")
         item = {"call_id": step[0], "name": name, **({"namespace": namespace} if namespace else {})}
         if isinstance(step[2], str):
@@ -100,7 +153,7 @@ def _responses(model, request):
 def _chat(model, request):
     results = [_text(one["content"]) for one in request["messages"] if one["role"] == "tool"]
     delta = {"content": "Done."}
-    if step := model.next_step(request.get("tools"), results):
+    if step := model.next_step(request, request.get("tools"), results):
         function = {"name": step[1], "arguments": json.dumps(step[2])}
         delta = {"tool_calls": [{"index": 0, "id": step[0], "type": "function", "function": function}]}
     yield {"id": "chat", "choices": [{"index": 0, "delta": {"role": "assistant", **delta}}]}
@@ -111,7 +164,7 @@ def _gemini(model, request):
     parts = [part for one in request["contents"] for part in one["parts"]]
     responses = [part["functionResponse"]["response"] for part in parts if "functionResponse" in part]
     tools = [tool for group in request.get("tools", ()) for tool in group.get("functionDeclarations", ())]
-    step = model.next_step(tools, [one.get("output") or one.get("error", "") for one in responses])
+    step = model.next_step(request, tools, [one.get("output") or one.get("error", "") for one in responses])
     part = {"functionCall": {"name": step[1], "args": step[2]}} if step else {"text": "Done."}
     yield {"candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}]}
 

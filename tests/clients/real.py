@@ -36,6 +36,10 @@ class RealClient:
         self.gate.env |= self.env
         return Tmux(self.gate, *self.interactive, *self.options, program=INSTALLED / self.command[0])
 
+    def open_again(self, *words):
+        """Another terminal, with no questions left to answer."""
+        return Tmux(self.gate, *words, *self.options, program=INSTALLED / self.command[0])
+
     def until(self, condition):
         """A client can take longer to start than one `until` waits."""
         for _ in range(3):
@@ -66,7 +70,15 @@ class RealClient:
         return self.finish(self.start(*steps))
 
 
+def questions(**more):
+    options = [{"label": "Red", "description": "Warm"}, {"label": "Blue", "description": "Cool"}]
+    return {"questions": [{"question": "Which colour?", "header": "Colour", "options": options, **more}]}
+
+
 class ClaudeCode(RealClient):
+    question = "AskUserQuestion", questions(multiSelect=False)
+    subagent = "Agent", {"description": "Look", "prompt": "Look around.", "subagent_type": "general-purpose"}
+    resume = ("--resume", "{}")
     name, command = "claude-code", ("claude", "-p", "Go.")
     interactive, cancel = ("Go.",), ["Escape"]
 
@@ -94,6 +106,9 @@ class ClaudeCode(RealClient):
 
 
 class Codex(RealClient):
+    question = "request_user_input", questions(id="colour")
+    subagent = "multi_agent_v1.spawn_agent", {"message": "Look around."}
+    resume = ("resume", "{}")
     name, command = "codex", ("codex", "exec", "Go.")
     interactive, cancel = ("Go.",), ["Escape"]
 
@@ -139,6 +154,9 @@ class Codex(RealClient):
 
 
 class Gemini(RealClient):
+    question = "ask_user", questions(type="choice")
+    subagent = "invoke_agent", {"agent_name": "generalist", "prompt": "Look around."}
+    resume = ("--model", "gemini-2.5-pro", "--resume", "{}")
     name, command = "gemini", ("gemini", "--model", "gemini-2.5-pro", "-p", "Go.")
     interactive, cancel = ("--model", "gemini-2.5-pro", "-i", "Go."), ["Escape"]
 
@@ -164,6 +182,9 @@ class Gemini(RealClient):
 
 
 class Opencode(RealClient):
+    question = "question", questions()
+    subagent = "task", {"description": "Look", "prompt": "Look around.", "subagent_type": "general"}
+    resume = ("--session", "{}")
     name, command = "opencode", ("opencode", "run", "Go.")
     interactive, cancel = ("--prompt", "Go."), ["Escape", "Escape"]
 

@@ -170,7 +170,8 @@ def test_a_command_shows_live(client, gate):
     let_codex_reach_the_socket(client)
     client.set_up()
     running = client.start(client.shell("echo early; until [ -e go ]; do sleep 0.1; done; exit 4", 30_000))
-    client.until(lambda: gate.places.control_socket.exists() and gate.shown(f"exec:{client.name}") == "early\n")
+    pane = f"exec:{client.command[0]}"
+    client.until(lambda: gate.places.control_socket.exists() and gate.shown(pane) == "early\n")
     (gate.workspace / "go").touch()
     client.finish(running)
     assert [code for _, _, code in finished(gate)] == [4]
