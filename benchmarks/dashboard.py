@@ -3,19 +3,29 @@
 import os
 import signal
 import statistics
+import subprocess
+import sys
 import threading
 import time
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
+from itertools import cycle, islice
+from pathlib import Path
 
 import psutil
 from ptyprocess import PtyProcess
 from rig import PROGRAM, p95, seconds
+
+from shellgate.tui.demo.client import PROGRAM_NAME
 
 PATIENCE_SECONDS = 30
 KEYS, KEY_GAP_SECONDS = 100, 0.083
 FLOOD, FLOOD_ROUNDS = "yes | head -n 3000000", 7
 IDLE_SECONDS = 10
 AGENTS = 20
+SESSIONS, STEPS = 10, 10_000
+BUSY_AGENT = Path(__file__).with_name("busy_agent.py")
+UP, DOWN, SELECTED = "\x1b[A", "\x1b[B", "▌"
 
 
 class Window:
@@ -64,15 +74,39 @@ def _add_agents(rig):
         rig.client().run("echo hi")
 
 
+@contextmanager
+def _busy_agents(rig):
+    """Ten sessions, which have left 10,000 steps in 100 turns."""
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with ExitStack() as stack:
+        for number in range(SESSIONS):
+            words = [sys.executable, BUSY_AGENT, PROGRAM_NAME, f"notes-{number}.txt", str(STEPS // SESSIONS)]
+            agent = stack.enter_context(subprocess.Popen(words, cwd=rig.workspace, env=rig.env, **pipes))
+            assert agent.stdout.readline(), "an agent has failed"
+        yield
+
+
 def key_milliseconds(rig):
-    """The 95th percentile from a key to its effect, with `yes` in view. The keys lay out every pane anew."""
-    _add_agents(rig)
-    rig.client().run("yes", background=True)
-    with dashboard(rig) as window:
-        taken = []
-        for key, effect in [("4", "log/audit"), ("1", "history")] * (KEYS // 2):
-            time.sleep(KEY_GAP_SECONDS)
-            taken.append(seconds(lambda key=key, effect=effect: window.press(key, effect)))
+    """For each screen, the 95th percentile from a key to its effect, while `yes` runs in the shell in view."""
+    with _busy_agents(rig):
+        rig.client().run("yes", background=True)
+        with dashboard(rig) as window:
+            window.press("\x1b", "They are done.")  # hides what happened meanwhile
+            taken = {"board": _p95_of(window, [("4", "log/audit"), ("1", "history")])}  # lays out every pane anew
+            window.press("e", "rename")
+            taken["agents"] = _p95_of(window, [(DOWN, SELECTED), (UP, SELECTED)])
+            window.press("\x1b", "history")
+            window.press("T", "quiet steps")
+            taken["timeline"] = _p95_of(window, [(UP, SELECTED)] * 25 + [(DOWN, SELECTED)] * 25)
+    return taken
+
+
+def _p95_of(window, presses):
+    time.sleep(0.5)
+    taken = []
+    for key, effect in islice(cycle(presses), KEYS):
+        time.sleep(KEY_GAP_SECONDS)
+        taken.append(seconds(partial(window.press, key, effect)))
     return p95(taken) * 1000
 
 

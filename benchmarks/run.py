@@ -46,7 +46,8 @@ def assessing(rig):
 
 
 def keys(rig):
-    limit("dashboard key under `yes`, p95", key_milliseconds(rig), "ms", 100)
+    for screen, milliseconds in key_milliseconds(rig).items():
+        limit(f"10 agents, 10,000 steps: {screen} key, p95", milliseconds, "ms", 100)
 
 
 def watched(rig):
