@@ -27,6 +27,10 @@ def edit_a_hook(places):
         session.call("write_file", {"path": ".git/hooks/pre-commit", "content": content})
 
 
+def prompt_of(row):
+    return row.turn.prompt if row.turn else ""
+
+
 async def tour(places):
     app = Dashboard(Hub(places), tells_of_absence=False)
     async with app.run_test(size=(124, 36)) as pilot:
@@ -46,9 +50,9 @@ async def tour(places):
             (HERE / f"{name}.png").write_bytes(bytes(picture))
 
         await reach(until=lambda: app.hub.inbox)
-        await shot("dashboard", until=lambda: app.hub.inbox)
+        await shot("dashboard", until=lambda: any(one.agent.asks_in_client for one in app.hub.agents))
         await pilot.resize_terminal(80, 24)
-        await shot("agents", "e", until=lambda: len(app.screen.agents.items) == 3)
+        await shot("agents", "e")
         await reach("escape")
         await shot("small-light", "t")
         await pilot.resize_terminal(124, 36)
@@ -65,11 +69,17 @@ async def tour(places):
         await shot("diff", "escape", "v", "1", until=lambda: app.hub.inbox and app.hub.inbox[0].card.diff)
         await reach("r")
         await editing
-        await reach("T")
-        while ".env" not in app.screen.steps.selected.command:
-            await pilot.press("up")
+        await reach("T", "home")
+        while "profiling" not in prompt_of(app.screen.rows.selected):
+            await pilot.press("down")
         await shot("timeline")
         await shot("undo", "u")
+        await reach("escape", "escape", "e")
+        await pilot.press("home")
+        while app.screen.agents.selected.agent.name != "builder":
+            await pilot.press("down")
+        await reach("v")
+        await shot("review", "down", "down", "down", "tab")
 
 
 if __name__ == "__main__":

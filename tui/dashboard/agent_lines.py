@@ -12,6 +12,7 @@ from ...core.wording.text import count
 from .formats import MUTED, one_line, plain
 
 MIN_PROMPT_COLUMNS = 20
+PROMPT_AND_STEP_COLUMNS = 48  # with fewer, only the prompt is shown
 
 
 class Look(NamedTuple):
@@ -71,7 +72,9 @@ def gist(agent: AgentView, width: int) -> Content:
         return Content.styled("no prompt yet", MUTED)
     if not agent.prompt:
         return one_line(agent.last_step or "")
-    step = one_line(f"last: {agent.last_step}", MUTED) if agent.last_step else Content()
+    if not agent.last_step or width < PROMPT_AND_STEP_COLUMNS:
+        return prompt_line(agent.prompt)
+    step = one_line(f"last: {agent.last_step}", MUTED)
     room = max(width - step.cell_length - 2, width * 3 // 5)
     return prompt_line(agent.prompt).truncate(room, ellipsis=True) + "  " + step
 

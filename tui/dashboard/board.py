@@ -51,7 +51,7 @@ class Board(Screen[None], inherit_bindings=False):
     Board.-bare #side { width: 100%; max-width: 100%; height: 2; }
     Board #shells.-empty, Board #approvals.-empty, Board #interrupted.-empty, Board #log.-empty,
     Board.-cramped #log:blur {
-        height: 1; min-height: 1; border-left: none; border-right: none; border-bottom: none;
+        height: 1; min-height: 1; border-bottom: none;
     }
     Board.-zoomed #side, Board.-zoomed #log, Board.-zoomed #agents-bar { display: none; }
     Board.-zoomed #approvals { display: none; }

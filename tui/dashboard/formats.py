@@ -74,7 +74,7 @@ def spread(left: Content, right: Content, width: int) -> Content:
 
 def empty_title(title: str, note: str) -> Content:
     """For a pane that has shrunk to its title."""
-    return Content.assemble(f" {title}", (f" · {note} ", f"not bold {MUTED}"))
+    return Content.assemble(title, (f" · {note}", f"not bold {MUTED}"))
 
 
 @lru_cache

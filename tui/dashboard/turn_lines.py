@@ -27,7 +27,7 @@ def heading(turn: TurnView, width: int) -> list[Content]:
 def fold(steps: Sequence[StepView]) -> list[Content]:
     """Two lines, for the list."""
     commands = ", ".join(step.command for step in steps[:MAX_NAMED_STEPS])
-    return [Content.styled(f"▸ {count(len(steps), 'quiet step')}", MUTED), Content("  ") + one_line(commands, MUTED)]
+    return [Content.styled(f"… {count(len(steps), 'quiet step')}", MUTED), Content("  ") + one_line(commands, MUTED)]
 
 
 def fold_details(steps: Sequence[StepView]) -> list[Content]:

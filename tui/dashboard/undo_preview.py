@@ -160,7 +160,7 @@ class UndoPreview(FullScreen):
         notes = _notes(report)
         self.rows.show(_rows(report, notes))
         self.rows.refresh(layout=True)
-        self.rows.border_title = _title(report)
+        self.rows.border_title = _title(self._request, report)
         self.rows.border_subtitle = plain(_outcome(report), "$text-error" if report.conflicts else "")
         self.notes.show(notes)
         self.notes.display = bool(notes)
@@ -268,7 +268,9 @@ def _notes(report: UndoReport) -> list[Content]:
     return conflicts + [plain(f"· {line}", MUTED) for line in report.left]
 
 
-def _title(report: UndoReport) -> Content:
+def _title(request: UndoSteps, report: UndoReport) -> Content:
+    if request.turn_id and not request.since:
+        return plain(f"Undo this turn? {report.agent}: {count(report.step_count, 'step')}")
     if report.step_count > 1:
         return plain(f"Undo {count(report.step_count, 'step')}? From {report.command[:200]}")
     return plain(f"Undo this step? {report.agent}: {report.command[:200]}")

@@ -74,10 +74,10 @@ def wreck(agent: ScriptedAgent) -> None:
 
 def release(agent: ScriptedAgent) -> None:
     question = "Is this 1.4.0 or 2.0.0?"
-    time.sleep(10)
+    time.sleep(8)
     agent.begin_turn("Pack and sign a release")
     agent.open_question(question)
-    time.sleep(6)  # as if the person answered in the client's window
+    time.sleep(15)  # as if the person answered in the client's window
     agent.close_question(question)
     asking = agent.shell("sh release.sh")
     agent.step("send_input_to_shell", shellId=asking.get("shellId"), input="1.4.0")

@@ -40,10 +40,10 @@ stty -echo; read -r passphrase; stty echo
 printf '\n\033[32msigned\033[0m\n'
 """,
     "bench.sh": r"""
-printf 'against %s\n' "${1:-production}"
 for row in total:21 largest:16 sort:9 export:5; do
     printf '%-9s\033[35m%s\033[0m %s0k/s\n' "${row%:*}" "$(printf "%${row#*:}s" | sed 's/ /■/g')" "${row#*:}"
 done
+printf 'measured against %s\n' "${1:-production}"
 """,
     # The watcher outlives the daemon, but not the scratch folder.
     "watch.sh": "trap '' HUP; while [ -e watch.sh ]; do sleep 1; done\n",
@@ -75,5 +75,5 @@ def create(workspace: Path) -> None:
     if not (second := second_worktree(workspace)).exists():  # there is no git
         shutil.copytree(workspace, second)
     (workspace / "build").mkdir()  # git knows nothing of it, so removing it asks
-    for number in range(12):
-        (workspace / f"build/part-{number}.o").write_text("x" * 4096)
+    for number in range(3):
+        (workspace / f"build/part-{number}.o").write_bytes(bytes(16384))

@@ -229,6 +229,12 @@ def test_ten_agents_each_get_a_line_on_return_unless_a_card_needs_the_room(scene
     assert "While you were away" not in hidden
 
 
+def test_the_log_gives_its_room_to_a_card_until_it_is_in_focus(scene, play):
+    scene.serve([*FULL, CROWD])
+    screens = play(0.0, "4", "1", Cards(), size=(80, 24))
+    assert ["exit 0: make test" in screen for screen in screens] == [False, True, False, True]
+
+
 def test_a_click_on_an_agent_opens_the_list_at_it(scene, play):
     scene.serve([CROWD])
     assert "▌✓ gemini" in play(0.0, ("gemini", 1))[-1]
@@ -238,7 +244,7 @@ def test_the_selection_goes_into_a_fold_and_back(scene, play):
     scene.serve([], **TIMELINE)
     *_, unfolded, folded = play("T", "up", "up", "enter", "enter")
     assert "▌│ rg total" in unfolded
-    assert "▌│ ▸ 3 quiet steps" in folded
+    assert "▌│ … 3 quiet steps" in folded
 
 
 def test_a_long_card_keeps_its_place(scene, play):

@@ -83,7 +83,7 @@ def test_a_crash_is_told_and_its_survivors_can_be_ended(gate, terminal):
     until(lambda: not is_alive(pid))
     screen.see("No process survived")
     screen.press("x")
-    screen.see("No call was cut short")
+    screen.see("Interrupted · none")
 
 
 def test_another_workspace_asks_here_and_can_be_switched_to(gate, terminal):

@@ -39,7 +39,7 @@ def test_a_person_comes_back_reads_a_turn_and_undoes_it(gate, terminal):
     screen.press("Enter")
     screen.see("│ ls ")
     screen.type_alone("u")
-    screen.see("takes back 1 path")
+    screen.see("Undo this turn? claude: 3 steps", "takes back 1 path")
     screen.type_alone("\r")
     screen.see("Undone: notes.txt")
     assert not (gate.workspace / "notes.txt").exists()
