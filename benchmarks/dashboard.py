@@ -59,10 +59,11 @@ class Window:
 
 
 @contextmanager
-def dashboard(rig):
+def dashboard(rig, first_text="bench"):
+    """By default it waits for the client's name, beside its shell."""
     window = Window(rig)
     try:
-        window.press("", "bench")  # the client's name, beside its shell
+        window.press("", first_text)
         time.sleep(0.5)
         yield window
     finally:
@@ -90,8 +91,8 @@ def key_milliseconds(rig):
     """For each screen, the 95th percentile from a key to its effect, while `yes` runs in the shell in view."""
     with _busy_agents(rig):
         rig.client().run("yes", background=True)
-        with dashboard(rig) as window:
-            window.press("\x1b", "They are done.")  # hides what happened meanwhile
+        with dashboard(rig, "While you were away") as window:
+            window.press("\x1b", "They are done.")  # hides that
             taken = {"board": _p95_of(window, [("4", "log/audit"), ("1", "history")])}  # lays out every pane anew
             window.press("e", "rename")
             taken["agents"] = _p95_of(window, [(DOWN, SELECTED), (UP, SELECTED)])
