@@ -1,5 +1,6 @@
 """The timeline: every turn and step with its output and its diff, and taking them back."""
 
+import time
 from collections.abc import Callable, Sequence
 from functools import partial
 
@@ -23,6 +24,7 @@ from .widgets import Document
 
 MAX_STEPS = 500  # the newest that fit the filters; `shellgate steps` has the rest
 REFRESH_SECONDS = 1.0
+STILL_SECONDS = 0.5  # after a key
 INDENT = Content.styled("│ ", "$foreground 30%")
 NOTHING_YET = " Commands and edits will show here."
 NO_MATCH = " No step matches. esc shows all."
@@ -71,6 +73,7 @@ class Timeline(FullScreen):
         self._listed: StepList | None = None
         self._unfolded: set[str] = set()  # turn ids
         self._shown: _Shown | None = None
+        self._pressed_at = 0.0
         super().__init__(keymap.TIMELINE, self.rows)
 
     def compose(self) -> ComposeResult:
@@ -79,9 +82,10 @@ class Timeline(FullScreen):
 
     def on_mount(self) -> None:
         self._load()
-        self.set_interval(REFRESH_SECONDS, self._load)
+        self.set_interval(REFRESH_SECONDS, self._load_if_still)
 
     def press(self, event: events.Key) -> bool:
+        self._pressed_at = time.monotonic()
         if event.key != "escape" or not self._is_filtered:
             return super().press(event)
         self._text, self._only_failed = "", False
@@ -135,6 +139,11 @@ class Timeline(FullScreen):
                 offer_undo(self._part, step.call_id, since=since, then=self._load)
             case Fold():
                 self._part.confirm("These steps changed nothing. To undo the turn, go up to its prompt.")
+
+    def _load_if_still(self) -> None:
+        """While the person moves through the list it stays as it is, and no key waits for it to be read anew."""
+        if time.monotonic() - self._pressed_at > STILL_SECONDS:
+            self._load()
 
     def _load(self) -> None:
         if self._part.hub.current.connected:
