@@ -1,11 +1,11 @@
 """The rows of the table in `limits.md`: what is limited, the limit in the code, and what happens past it."""
 
-from shellgate.core.agents import leftovers, presence, turns
+from shellgate.core.agents import leftovers, presence, states, turns
 from shellgate.core.calls import approvals, pipeline
 from shellgate.core.client import wire
 from shellgate.core.daemon import listener
 from shellgate.core.files import jobs, matching, workers
-from shellgate.core.hooks import requests
+from shellgate.core.hooks import requests, session_news
 from shellgate.core.output import emulator, page, store
 from shellgate.core.policy import grants
 from shellgate.core.processes import room
@@ -38,6 +38,8 @@ ROWS = [
         "The oldest is dropped, and counted",
     ),
     ("A client's own steps that await their outcome", requests.MAX_STEPS, "The oldest is forgotten"),
+    ("Agents that are listed though gone, for a day", states.MAX_GONE, "The oldest goes"),
+    ("Events of sessions that wait to be read", session_news.MAX_WAITING, "Later ones are dropped"),
     ("Characters of a turn's prompt or reply", turns.MAX_TEXT_CHARS, "Its start and end are kept"),
     ("Steps that `show` prints for a turn", turn_requests.MAX_SHOWN_STEPS, "The newest are shown"),
     ("Files in a review", review_work.MAX_FILES, "The rest are counted"),

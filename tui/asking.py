@@ -1,9 +1,12 @@
 """The daemon as a command sees it: start it, make one request, or stop it. Each of these blocks."""
 
 import asyncio
+import json
 import time
 from contextlib import closing, suppress
 from pathlib import Path
+
+import psutil
 
 from ..core.client import launch
 from ..core.control.client import ControlClient, Expected, NotRunning
@@ -19,6 +22,15 @@ STOP_SECONDS = 20.0
 def start_daemon(places: Places) -> None:
     """Returns once one answers, whether or not it was running before."""
     launch.connect(places).close()
+
+
+def start_daemons_of_live_agents(here: Places) -> None:
+    """A client that waits for its next prompt sends nothing that would start its daemon again."""
+    for path in here.agents.glob("*.json"):
+        with suppress(OSError, ValueError, LookupError, TypeError, Refusal):
+            agent = json.loads(path.read_bytes())
+            if agent["session"]["phase"] not in ("untold", "gone") and psutil.pid_exists(agent["process"][0]):
+                start_daemon(Places(Path(agent["workspace"]), here.home))
 
 
 def ask(places: Places, request: Request, expected: type[Expected]) -> Expected:

@@ -16,6 +16,7 @@ BY_NAME = {adapter.name: adapter for adapter in ALL}
 NAMES = tuple(BY_NAME)
 PROGRAMS = tuple(adapter.program for adapter in ALL)
 KEY_FILES = tuple(name for adapter in ALL for name in adapter.key_files)
+MOUNT_POINTS = tuple(name for adapter in ALL for name in adapter.mount_points)
 # With those of the clients that only `install` knows.
 SETTINGS_FILES = (
     *(adapter.settings_files for adapter in ALL),

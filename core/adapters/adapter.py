@@ -115,6 +115,7 @@ class Adapter:
     output_tools: tuple[str, ...] = ()  # they give what a command in the background has printed
     prompt_event = ""  # that comes before a prompt goes to the model, with the files that it names by `@`
     masks_in_sandbox = False  # its sandbox hides the daemon, and its hook cannot replace all that a command prints
+    mount_points: tuple[str, ...] = ()  # empty folders that its sandbox makes in the project while a command runs
     asks_itself = False  # its own prompt is the fallback, so shellgate only advises
     hides_typed_input = False  # no hook sees what the model types into a command that runs
 

@@ -46,6 +46,7 @@ class Codex(Adapter):
     edit_tools = ("apply_patch", "multi_env_copy_file")
     hides_typed_input = True
     masks_in_sandbox = True
+    mount_points = (".agents", ".aws", ".codex")
 
     mcp_names = ("codex-mcp-client", "codex")
     reads_text_only = True

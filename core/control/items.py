@@ -140,6 +140,13 @@ class HistoryState(Message):
 
 AgentState = Literal["needs-approval", "needs-input", "paused", "working", "done", "gone", "idle"]
 TurnEnding = Literal["finished", "interrupted", "failed", "gone"]  # `failed` by an error of the model's API
+ENDING_WORDS: dict[TurnEnding | None, str] = {
+    None: "working",
+    "finished": "done",
+    "interrupted": "interrupted",
+    "failed": "API error",
+    "gone": "cut short",
+}
 
 
 class HeldCall(Message):

@@ -38,4 +38,4 @@ def by_agent(store: Store, since: float, prompt_chars: int) -> dict[str, Activit
 def _of_steps(store: Store, steps: list[Facts]) -> Activity:
     changes = [file.change for file in own_work.files(store, steps)]
     files = sum(any(state and not state.is_folder for state in (old, new)) for _, old, new in changes)
-    return Activity(steps=len(steps), failures=sum(facts.has_failed for facts in steps), files=files)
+    return Activity(steps=len(steps), failures=sum(facts.has_failed_by_itself for facts in steps), files=files)

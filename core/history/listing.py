@@ -5,6 +5,7 @@ import stat
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from .. import adapters
 from ..files.differences import unified
 from ..files.reading import binary_kind
 from ..wording.text import count, shorten, visible
@@ -15,6 +16,7 @@ from .store import Facts, Row, Store
 
 MAX_LISTED = 100
 NAMED_IN_LINE = 3
+_MOUNT_POINTS = frozenset(map(os.fsencode, adapters.MOUNT_POINTS))
 
 
 class Listed(NamedTuple):
@@ -53,6 +55,11 @@ def is_same(one: State | None, other: State | None) -> bool:
     return one == other
 
 
+def is_mount_point(change: Change) -> bool:
+    """A client's sandbox makes and removes these, so they are nobody's work. Files in one are listed all the same."""
+    return change.path in _MOUNT_POINTS and all(state.is_folder for state in (change.old, change.new) if state)
+
+
 def is_undoable(store: Store, change: Change) -> bool:
     return not is_lost(store, change)
 
@@ -67,7 +74,7 @@ def is_lost(store: Store, change: Change) -> bool:
 
 def summary(store: Store, facts: Facts, most: int = MAX_LISTED) -> Summary:
     rows = [*store.rows("step = ? ORDER BY id", facts.number)]
-    changes = net(rows)
+    changes = [change for change in net(rows) if not is_mount_point(change)]
     shared = {row.change.path for row in rows if len(row.owners) > 1} | unnamed_paths(facts, rows)
     last: dict[bytes, State | None] = {}
     for path, old, new in (row.change for row in rows):

@@ -39,7 +39,9 @@ def files(store: Store, steps: Iterable[Facts], *, without_undone: bool = False)
     owners = _Owners(store, steps)
     by_path: dict[bytes, list[Row]] = {}
     for row in owners.rows:
-        if not (without_undone and row.undone_by) and not owners.is_of_another(row):
+        if without_undone and row.undone_by:
+            continue
+        if not owners.is_of_another(row) and not listing.is_mount_point(row.change):
             by_path.setdefault(row.change.path, []).append(row)
     found = []
     for _, rows in sorted(by_path.items()):

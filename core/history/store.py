@@ -57,6 +57,11 @@ class Facts:
     def has_failed(self) -> bool:
         return bool(self.exit_code) or self.status not in ("completed", "running")
 
+    @property
+    def has_failed_by_itself(self) -> bool:
+        """And was not stopped or cancelled."""
+        return self.has_failed and self.status != "stopped"
+
 
 class Row(NamedTuple):
     """A change of one step. A step has several for a path if something else came between."""

@@ -13,8 +13,10 @@ from .store import Facts, Store
 
 TURN_OF_STEP = "json_extract(facts, '$.turn_id')"  # spelt as in the schema, or its index is not used
 WHOLE_CHARS = 1 << 30
-_HAS_FAILED = (  # as `Facts.has_failed`
-    "coalesce(json_extract(facts, '$.exit_code'), 0) OR json_extract(facts, '$.status') NOT IN ('completed', 'running')"
+_STATUS = "json_extract(facts, '$.status')"
+_HAS_FAILED = (  # as `Facts.has_failed_by_itself`
+    f"{_STATUS} != 'stopped' AND "
+    f"(coalesce(json_extract(facts, '$.exit_code'), 0) OR {_STATUS} NOT IN ('completed', 'running'))"
 )
 _HAS_CHANGES = "EXISTS (SELECT 1 FROM changes WHERE step = +number)"
 

@@ -53,7 +53,7 @@ class UnseenWork:
         """`empty`, filled in. With no `hide_in_diff` its files have no diffs."""
         work = _without_holding_folders(own_work.files(self._store, self.steps, without_undone=True))
         files = self._files(work[:MAX_FILES], hide_in_diff)
-        failed = [facts for facts in self.steps if facts.has_failed]
+        failed = [facts for facts in self.steps if facts.has_failed_by_itself]
         passed = {(facts.command, facts.cwd): facts.number for facts in self.steps if _has_passed(facts)}
         lasting = self._lasting(files, masking)
         return empty.model_copy(

@@ -2,35 +2,20 @@
 
 import json
 import re
-import socket
-import subprocess
 import time
 
 import pytest
 import real
-from model import Model
 from real import write
 
 from harness import until
 
-DENY = '[command]\ndenyRules = ["make deploy"]\n'
 ASKS = "chmod -R u+w sub"
 ALL = pytest.mark.parametrize("client", real.ALL, indirect=True, ids=lambda kind: kind.name)
 
 
 def only(*kinds):
     return pytest.mark.parametrize("client", kinds, indirect=True, ids=lambda kind: kind.name)
-
-
-@pytest.fixture
-def client(request, gate):
-    assert [name for _, name in socket.if_nameindex() if name.startswith(("eth", "en", "wl"))] == []
-    subprocess.run(["git", "init", "-q", gate.workspace], check=True)
-    (gate.workspace / "sub").mkdir()
-    gate.configure(DENY)
-    with Model() as model:
-        yield request.param(gate, model)
-        model.shutdown()
 
 
 def finished(gate):

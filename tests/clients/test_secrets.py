@@ -5,7 +5,7 @@ import re
 import pytest
 import real
 from real import write
-from test_real_clients import ALL, client, only  # noqa: F401 - a fixture
+from test_real_clients import ALL, only
 
 from harness import NEVER_ASK
 
@@ -15,7 +15,7 @@ SETTINGS = f"port=3000\nkey={VALUE}\n"
 
 
 @pytest.fixture
-def agent(client, gate):  # noqa: F811
+def agent(client, gate):
     """Some clients refuse to read `.env` themselves, so the value also stands in a file with an ordinary name."""
     gate.configure(f"{NEVER_ASK}[secrets]\nmask = true\n")
     write(gate.workspace / ".env", f"PORT=3000\nAPI_TOKEN={VALUE}\n")

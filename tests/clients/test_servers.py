@@ -4,7 +4,7 @@ import sys
 from contextlib import closing
 
 from real import ClaudeCode, Codex
-from test_real_clients import ALL, client, only  # noqa: F401 - a fixture
+from test_real_clients import ALL, only
 
 from harness import until
 

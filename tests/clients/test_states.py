@@ -9,7 +9,7 @@ import pytest
 import real
 from model import FAIL, THINK
 from real import write
-from test_real_clients import ALL, client  # noqa: F401 - a fixture
+from test_real_clients import ALL
 
 from harness import until
 from shellgate.core.control.replies import AgentList
@@ -75,7 +75,7 @@ class Person:
 
 
 @pytest.fixture
-def person(client, gate):  # noqa: F811
+def person(client, gate):
     gate.configure('[sandbox]\nmode = "workspace-write"\nnetwork = false\n')
     with ExitStack() as closing:
         closing.callback(client.model.answer)

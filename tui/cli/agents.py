@@ -7,18 +7,17 @@ from contextlib import suppress
 from pathlib import Path
 
 from ...core.control.client import NotRunning
-from ...core.control.items import AgentView
+from ...core.control.items import ENDING_WORDS, AgentView
 from ...core.control.replies import AgentList, Done
 from ...core.control.requests import MAX_COMMENT_CHARS, GetAgents, Pause, Rename, Request, Tell
 from ...core.errors import Refusal
 from ...core.places import Places
 from ...core.wording.text import shorten, visible
-from ..asking import all_running, ask, start_daemon
-
-_ENDINGS = {"interrupted": "interrupted", "failed": "failed", "gone": "cut short"}
+from ..asking import all_running, ask, start_daemon, start_daemons_of_live_agents
 
 
 def agents(arguments: Namespace) -> None:
+    start_daemons_of_live_agents(Places.find(arguments.workspace))
     listed = sorted((agent for _, agent in _all(arguments)), key=_order)
     if arguments.json:
         print(json.dumps([agent.model_dump() for agent in listed]))
@@ -46,7 +45,9 @@ def tell(arguments: Namespace) -> None:
     text = visible(" ".join(arguments.text), keep="\n\t").strip()
     if not 0 < len(text) <= MAX_COMMENT_CHARS:
         raise Refusal(f"A message has 1 to {MAX_COMMENT_CHARS} characters.")
-    _send(arguments, Tell(name=visible(arguments.name), text=text), "gets this with its next result.")
+    is_gone = any(agent.name == arguments.name and agent.state == "gone" for _, agent in _all(arguments))
+    outcome = "is gone. It gets this if its session is resumed." if is_gone else "gets this with its next result."
+    _send(arguments, Tell(name=visible(arguments.name), text=text), outcome)
 
 
 def rename(arguments: Namespace) -> None:
@@ -64,7 +65,7 @@ def _doing(agent: AgentView) -> str:
         return agent.waiting_for
     if agent.ending and agent.state in ("done", "gone"):
         text = " ".join((agent.reply or agent.prompt or "").split())
-        return text if agent.ending == "finished" else f"{_ENDINGS[agent.ending]}: {text}"
+        return text if agent.ending == "finished" else f"{ENDING_WORDS[agent.ending]}: {text}"
     return " ".join(agent.prompt.split()) if agent.prompt else agent.last_step or ""
 
 

@@ -3,6 +3,7 @@
 import json
 from argparse import Namespace
 
+from ...core.control.items import ENDING_WORDS
 from ...core.control.turns import MAX_TURNS, GetTurn, GetTurns, TurnDetail, TurnList, TurnView, is_turn_id
 from ...core.places import Places
 from ...core.wording.text import count, shorten, visible
@@ -10,13 +11,6 @@ from ..asking import ask, start_daemon
 from . import steps
 
 LISTED_PROMPT_CHARS = 80
-_ENDINGS = {
-    None: "working",
-    "finished": "done",
-    "interrupted": "interrupted",
-    "failed": "API error",
-    "gone": "client gone",
-}
 
 
 def turns(arguments: Namespace) -> None:
@@ -31,10 +25,10 @@ def turns(arguments: Namespace) -> None:
         print(f"No turn{whose} is kept. A client tells of its turns after `shellgate setup`.")
         return
     agent_width = max(len(turn.agent) for turn in found)
-    ending_width = max(len(_ENDINGS[turn.ending]) for turn in found)
+    ending_width = max(len(ENDING_WORDS[turn.ending]) for turn in found)
     for turn in found:
         prompt = shorten(visible(" ".join(turn.prompt.split())), LISTED_PROMPT_CHARS)
-        state = f"{turn.agent:{agent_width}}  {_ENDINGS[turn.ending]:{ending_width}}"
+        state = f"{turn.agent:{agent_width}}  {ENDING_WORDS[turn.ending]:{ending_width}}"
         print(visible(f"{turn.turn_id}  {turn.started_at[:19]}Z  {state}  {prompt}  ({_counts(turn)})"))
     print("`shellgate show ID` has a turn's reply and diff, and `shellgate undo ID` takes it back.")
 
@@ -55,7 +49,7 @@ def show(arguments: Namespace) -> None:
 def _text(detail: TurnDetail) -> str:
     turn = detail.turn
     about = [f"> {line}" for line in turn.prompt.splitlines()]
-    about.append(f"{turn.turn_id} of {turn.agent}, {turn.started_at}, {_ENDINGS[turn.ending]}: {_counts(turn)}")
+    about.append(f"{turn.turn_id} of {turn.agent}, {turn.started_at}, {ENDING_WORDS[turn.ending]}: {_counts(turn)}")
     if turn.has_lost_steps:
         about.append("Its first steps are no longer kept (history.keepDays, history.maxMb).")
     if turn.undone_by:

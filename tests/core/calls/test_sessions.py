@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import time
+from pathlib import Path
 
 import pytest
 
@@ -123,8 +124,8 @@ def test_a_dialog_and_a_long_turn_are_told_and_no_secret_is_kept(gate):
 def test_an_agent_of_the_release_opens_whole_and_gets_a_state(gate):
     session = Session(gate)
     gate.json("stop")
-    released = {"v": 1, "workspace_id": gate.places.workspace_id, "client": "claude-code", "since": 1.0}
-    released |= {"keys": ["hook-one"], "process": None, "is_paused": True, "messages": ["Hi"], "last_step": "ls"}
+    released = json.loads((Path(__file__).parents[2] / "released/agent.json").read_text())
+    released |= {"workspace_id": gate.places.workspace_id, "workspace": str(gate.workspace), "process": None}
     gate.places.agents.mkdir(exist_ok=True)
     (gate.places.agents / "docs.json").write_text(json.dumps(released))
     gate.json("secrets")
@@ -171,3 +172,16 @@ def test_doctor_misses_a_sessions_hook_and_none_fails_once_the_program_is_gone(g
 
     assert (exit_code("UserPromptSubmit", prompt="Hi"), exit_code("Stop")) == (0, 0)
     assert exit_code("PreToolUse", tool_name="Bash", tool_input={"prompt": "", "command": "ls"}) == 2
+
+
+def test_agents_finds_a_live_session_whose_daemon_has_stopped(gate):
+    Session(gate).prompt("Go on")
+    gate.json("stop")
+    assert facts(gate, "state") == {"claude": ("working",)}
+
+
+def test_a_message_for_an_agent_that_is_gone_promises_no_result(gate):
+    session = Session(gate)
+    session.turn("Go")
+    session.end()
+    assert "if its session is resumed" in gate.cli("tell", "claude", "Hi").stdout

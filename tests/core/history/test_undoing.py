@@ -6,6 +6,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from trees import tree_of
 
 from harness import NEVER_ASK, until
 from shellgate.core.control.replies import UndoReport
@@ -15,7 +16,6 @@ from shellgate.core.history.store import Store
 from shellgate.core.history.tree import Tree
 from shellgate.core.history.watcher import Watcher
 from stressing import SEED, sized
-from trees import tree_of
 
 LINES = "".join(f"line {number}\n" for number in range(1, 21))
 COMMANDS = (

@@ -137,3 +137,17 @@ def test_coming_back_gives_a_line_for_each_agent(gate, claude):
     assert (done.state, done.prompt, done.ending) == ("done", "Second", "finished")
     assert (done.turns, done.steps, done.files, done.failures) == (2, 2, 2, 1)
     assert [one.agent for one in gate.ask(GetAway(), Away).agents] == ["claude-2"]
+
+
+def test_a_sandboxs_mount_point_is_no_change_and_a_stopped_command_no_failure(gate, claude):
+    claude.prompt("Go")
+    claude.run("mkdir .aws .agents; touch .agents/notes")
+    claude.stop()
+    assert [change["path"] for change in gate.json("turns")[0]["changes"]] == [".agents/notes"]
+
+    claude.prompt("Wait")
+    step = {"tool_name": "Bash", "tool_input": {"command": "sleep 9"}, "tool_use_id": "cancelled"}
+    claude.send("PreToolUse", **step)
+    claude.send("PostToolUseFailure", **step, error="", is_interrupt=True)
+    turn = gate.json("turns")[1]
+    assert (len(turn["steps"]), turn["failures"]) == (1, 0)
