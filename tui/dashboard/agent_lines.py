@@ -125,6 +125,8 @@ def away_line(away: AgentAway, label: str, label_width: int, width: int) -> Cont
 
 def _away_facts(away: AgentAway, look: Look) -> list[Content]:
     facts = [Content(count(away.files, "file"))]
+    if away.turns > 1:  # the counts are of them all, and the prompt is only the last one's
+        facts.insert(0, Content.styled(f"+{count(away.turns - 1, 'earlier turn')}", MUTED))
     if away.failures:
         facts.append(Content.styled(f"{away.failures} failed", "$text-error"))
     if away.expired:

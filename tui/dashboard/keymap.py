@@ -163,6 +163,7 @@ SECTIONS = {
     ),
     "Shells": (
         Key("e", "board.agents", "agents", "Show the agents of every workspace; review, pause or tell one"),
+        Key("T", "board.timeline", "timeline", "Open the timeline: turns, steps, their diffs, and undo", "connected"),
         Key("b", "interrupted.again", "start again", "Bring back a server that a crash or restart ended", "again"),
         Key("enter", "stage.take_over", "take over", "Take over the shell in view", "terminal"),
         GIVE_BACK._replace(label=""),
@@ -195,7 +196,6 @@ SECTIONS = {
     "Timeline": TIMELINE,
     "Undo preview": UNDO,
     "Everywhere": (
-        Key("T", "board.timeline", "timeline", "Open the timeline: turns, steps, their diffs, and undo", "connected"),
         Key("P", "board.leftovers", "processes", "Show what agents have left running, with its ports; stop a process"),
         Key("S", "board.start_daemon", "start daemon", "Start the daemon", "disconnected"),
         Key("tab", "board.next_pane", "pane", "Go to the next pane"),

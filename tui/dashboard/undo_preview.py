@@ -269,6 +269,8 @@ def _notes(report: UndoReport) -> list[Content]:
 
 
 def _title(request: UndoSteps, report: UndoReport) -> Content:
+    if request.paths:
+        return plain(f"Take back {', '.join(request.paths)[:200]}?")
     if request.turn_id and not request.since:
         return plain(f"Undo this turn? {report.agent}: {count(report.step_count, 'step')}")
     if report.step_count > 1:

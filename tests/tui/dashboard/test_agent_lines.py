@@ -37,3 +37,8 @@ def test_a_long_prompt_leaves_room_for_how_it_ended():
     line = agent_lines.away_line(away, "codex", 5, 78)
     assert line.cell_length == 78
     assert line.plain.endswith("…  3 files · 2 failed · interrupted · gone")
+
+
+def test_counts_of_several_turns_are_not_laid_to_the_last_prompt():
+    away = AgentAway(agent="codex", state="done", prompt="Serve", ending="finished", turns=2, files=2)
+    assert agent_lines.away_line(away, "codex", 5, 78).plain == "✓ codex  > Serve  +1 earlier turn · 2 files · done"
