@@ -35,7 +35,7 @@ RULES = (
     Rule(
         "shellgate",
         _LOOSENS,
-        "approve|attach|token|pair|connect|uninstall|undo|config set|pause|resume|tell|rename",
+        "approve|attach|token|pair|connect|uninstall|undo|config set|pause|resume|tell|rename|run|end",
         unless="",
         level=Level.BLOCKED,
     ),

@@ -73,8 +73,9 @@ def build_parser() -> ArgumentParser:
 
 def _screens(add: _Add) -> None:
     add("demo", "screens:demo", "Show the dashboard on a scratch workspace, with a scripted agent.", reports=False)
-    attach = add("attach", "screens:attach", "Take over one shell, full screen. ctrl+] leaves.", reports=False)
-    attach.add_argument("shell", metavar="SHELL")
+    summary = "Go to a hosted agent's own screen, or take over one shell."
+    attach = add("attach", "screens:attach", summary, reports=False)
+    attach.add_argument("shell", metavar="NAME|SHELL")
 
 
 def _for_agents(add: _Add) -> None:
