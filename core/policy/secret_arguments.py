@@ -7,6 +7,7 @@ with spaces in it is read as a script. A substitution is never hidden, since the
 import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
+from itertools import dropwhile
 
 from ..records.masking import MASK, PLACEHOLDER
 from .invocation import Invocation
@@ -23,6 +24,8 @@ _NAMING_WORDS = word_set("-h --host --hostname --name --network --link --service
 _SPACE = re.compile(r"\s")
 _ASSIGNED = re.compile(r"(?:[\w.-]+=)?")  # as in `--command='...'`
 _VARIABLE = re.compile(r"\$\w+|\$\{\w+(?::?\?[^}]*)?\}")
+_VARIABLE_NAME = re.compile(r"\$\{?(\w+)")
+_BEFORE_PROGRAM = word_set("{ ! if then elif else while until do time command builtin")
 _QUOTATION = re.compile(r"`(.+?)…?`(?=[ .,]|$)")
 _EVENED = re.compile(r"\S|\s+")
 _RUNS = re.compile(r"\$\(|`")
@@ -68,13 +71,25 @@ def _in_quotations(text: str, command: str, in_command: Sequence[Place]) -> Iter
 
 
 def _in_script(rulebook: Rulebook, script: Word, depth: int) -> Iterator[Word]:
-    for command in commands_in(script):
-        yield from filter(_is_written_out, _in_command(rulebook, command))
+    commands = commands_in(script)
+    for command in commands:
+        for secret in _in_command(rulebook, command):
+            yield from filter(_is_written_out, (secret, *_assigned_values(secret, commands)))
         if depth == MAX_SCRIPT_DEPTH:
             continue
         for word in (*command.words, *command.inputs, *command.comments):
             if _SPACE.search(word.value) and rulebook.may_name_secrets(word.value):
                 yield from _in_script(rulebook, _after(_ASSIGNED, word), depth + 1)
+
+
+def _assigned_values(secret: Word, commands: Sequence[Command]) -> Iterator[Word]:
+    """What the same script gives the variable that stands for the secret, as in `P=sesame; zip -P $P`."""
+    variable = _VARIABLE_NAME.match(secret.value)
+    if not variable:
+        return
+    start = f"{variable[1]}="
+    for command in commands:
+        yield from (word.starting_at(len(start)) for word in command.words if word.value.startswith(start))
 
 
 def _in_command(rulebook: Rulebook, command: Command) -> Iterator[Word]:
@@ -124,7 +139,8 @@ def _by_rule(rule: Secret, entries: Sequence[Entry], arguments: Sequence[Word], 
 def _input_of(command: Command) -> list[Word]:
     """As far as it is written in the line."""
     inputs = [word for word in command.inputs if word.has_single_quotes or not _RUNS.search(word.value)]
-    source = command.piped_from.words if command.piped_from else []
+    piped_words = command.piped_from.words if command.piped_from else []
+    source = list(dropwhile(lambda word: word.value in _BEFORE_PROGRAM, piped_words))
     if not source or program_name(source[0].value) not in ("echo", "printf"):
         return inputs
     printed = [word for word in source[1:] if word.value not in ("-n", "-e", "--")]

@@ -25,6 +25,8 @@ LINES = [
     "aws configure set aws_secret_access_key ***",
     "echo *** | docker login -u ana --password-stdin",
     "gh secret set PIN <<< ***",
+    "false && { echo *** | gh secret set PIN; }",
+    "P=***; N=a.zip; zip -P $P $N",
 ]
 
 
