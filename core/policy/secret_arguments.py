@@ -79,7 +79,13 @@ def _in_script(rulebook: Rulebook, script: Word, depth: int) -> Iterator[Word]:
             continue
         for word in (*command.words, *command.inputs, *command.comments):
             if _SPACE.search(word.value) and rulebook.may_name_secrets(word.value):
-                yield from _in_script(rulebook, _after(_ASSIGNED, word), depth + 1)
+                yield from _in_script(rulebook, _script_in(word), depth + 1)
+
+
+def _script_in(word: Word) -> Word:
+    """In `bash -c 'P=sesame; zip -P $P'` the start is the script's own, unlike in `--command='...'`."""
+    name = word.value.partition("=")[0]
+    return word if name in _VARIABLE_NAME.findall(word.value) else _after(_ASSIGNED, word)
 
 
 def _assigned_values(secret: Word, commands: Sequence[Command]) -> Iterator[Word]:
