@@ -48,6 +48,12 @@ class Places:
     def state_file(self, kind: str, suffix: str = ".json") -> Path:
         return self.state / f"{kind}-{self.workspace_id}{suffix}"
 
+    def keeper_socket(self, keeper_id: str) -> Path:
+        return self.sockets / f"{self.home_id}-{keeper_id}.keep"
+
+    def keeper_lock(self, keeper_id: str) -> Path:
+        return self.state / f"keeper-{keeper_id}.lock"
+
     def control_sockets(self) -> list[Path]:
         """Those of every workspace that shares this home."""
         return sorted(self.sockets.glob(f"{self.home_id}-*.ctl"))

@@ -19,6 +19,7 @@ OPEN_TO_TUI = {
     "wording.text",
     "loop.timers",
     "runner",
+    "keeper",
     "adapters",
     "output.rows",
     "__version__",
@@ -35,7 +36,8 @@ OPEN_TO_TUI |= {"service.running"}
 
 # Each of core's parts imports only from those before it. The first stands for the modules that are in no folder.
 LAYERS = [
-    ("", "wording", "loop", "adapters", "secret_files", "client", "output", "runner", "records", "settings", "control"),
+    ("", "wording", "loop", "adapters", "secret_files", "client", "output", "runner", "keeper"),
+    ("records", "settings", "control"),
     ("policy", "sandbox", "secrets"),
     ("processes", "shells", "files", "history"),
     ("calls", "agents", "mounts", "tools", "chat"),
