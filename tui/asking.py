@@ -13,6 +13,7 @@ from ..core.control.client import ControlClient, Expected, NotRunning
 from ..core.control.replies import DaemonStatus, Done
 from ..core.control.requests import GetStatus, Request, Stop
 from ..core.errors import Refusal
+from ..core.keeper import launch as keepers
 from ..core.places import Places
 
 SOCKET_SECONDS = 10.0
@@ -29,7 +30,9 @@ def start_daemons_of_live_agents(here: Places) -> None:
     for path in here.agents.glob("*.json"):
         with suppress(OSError, ValueError, LookupError, TypeError, Refusal):
             agent = json.loads(path.read_bytes())
-            if agent["session"]["phase"] not in ("untold", "gone") and psutil.pid_exists(agent["process"][0]):
+            is_hosted = agent.get("hosting") and keepers.pid_of(here, agent["hosting"]["keeper"])
+            is_live = agent["session"]["phase"] not in ("untold", "gone")
+            if is_hosted or (is_live and psutil.pid_exists(agent["process"][0])):
                 start_daemon(Places(Path(agent["workspace"]), here.home))
 
 

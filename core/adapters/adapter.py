@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from enum import Enum, auto
 from typing import Any, NamedTuple
 
+from .launching import Launching
 from .sessions import SessionEvent, SessionReader
 
 MAX_SHOWN_CHARS = 200_000  # of an edit for its card, and of output for the dashboard
@@ -108,6 +109,7 @@ class Adapter:
 
     moments: Mapping[str, Moment] = {"PreToolUse": Moment.BEFORE, "PostToolUse": Moment.AFTER}
     sessions = SessionReader()
+    launching = Launching()
     shell_tools: tuple[str, ...] = ()
     code_tools: tuple[str, ...] = ()  # they run JavaScript with the run of the machine
     edit_tools: tuple[str, ...] = ()

@@ -25,6 +25,7 @@ from .adapter import (
     usual_shell,
 )
 from .claude_code_sessions import FOLDER, ClaudeCodeSessions
+from .launching import Launching, spellings
 from .session_records import MISSHAPEN
 from .sessions import SessionEvent, SessionReader
 
@@ -190,6 +191,7 @@ class ClaudeCodeAdvised(ClaudeCode):
     asks_itself = True
     moments = {**ClaudeCode.moments, "PermissionRequest": Moment.DIALOG}
     sessions = SessionReader()
+    launching = Launching(lasting=spellings("--model", "--permission-mode"), mention=r"(?<![A-Za-z0-9\\])@(?=\S)")
     shell_tools = ("Bash",)
     code_tools = ()
     edit_tools = ()

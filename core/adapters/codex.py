@@ -21,6 +21,7 @@ from .adapter import (
     usual_shell,
 )
 from .codex_sessions import CodexSessions
+from .launching import Launching, spellings
 from .session_records import MISSHAPEN, TAIL_BYTES
 
 _EXIT = re.compile(r"(?:.*\n){0,3}Process exited with code (\d+)\n")
@@ -41,6 +42,11 @@ class Codex(Adapter):
     secret_settings = (".codex/config.toml",)
 
     sessions = CodexSessions()
+    launching = Launching(
+        resume="resume",
+        always=("--no-daemon",),  # the shared server would run its hooks as another terminal's, and outlive `end`
+        lasting=spellings("-m --model", "-s --sandbox", "-a --ask-for-approval", "-p --profile"),
+    )
     shell_tools = ("Bash",)
     code_tools = ("js_repl", "mcp__node_repl__js", "mcp__cua_repl__js")
     edit_tools = ("apply_patch", "multi_env_copy_file")

@@ -22,6 +22,7 @@ from .adapter import (
     script_in,
     usual_shell,
 )
+from .launching import Launching, spellings
 from .opencode_sessions import OpencodeSessions
 
 
@@ -47,6 +48,7 @@ class Opencode(Adapter):
     )
 
     sessions = OpencodeSessions()
+    launching = Launching(resume="--session", lasting=spellings("-m --model", "--agent"))
     shell_tools = ("bash",)
     edit_tools = ("edit", "write", "multiedit", "apply_patch", "patch")
     read_tools = ("read", "grep", "lsp")

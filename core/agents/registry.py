@@ -1,93 +1,48 @@
-"""The agents of a workspace: who a call is from, their names, and what the person has paused or told.
-
-An agent has a file under its name, in a folder that all workspaces share. Creating that file claims the name.
-"""
+"""The agents of a workspace: who a call is from, their names, and what the person has paused or told."""
 
 import logging
-import os
 import re
 import time
 from collections.abc import Iterable
-from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
-from typing import Literal
-
-from pydantic import BaseModel, Field
 
 from .. import adapters
 from ..adapters.sessions import Happening, SessionEvent
+from ..control.hosting import check_name
 from ..errors import Refusal
 from ..loop.changes import Changes
-from ..places import Places, make_private, open_private
+from ..places import Places
 from ..processes import callers
 from ..processes.identity import PERSON_ID, Agent, Client
-from ..processes.session import Session
-from ..records import stored
-from ..records.lines import DAY_SECONDS
 from ..records.masking import Masking
 from ..wording.text import shorten
+from .agent_files import AgentFiles
 
 MAX_AGENTS = 1000  # of a workspace; the one that has been silent longest is forgotten
 MAX_KEYS = 20
 MAX_MESSAGES = 20  # that wait for one agent
-MAX_NAME_CHARS = 24
 MAX_STEP_CHARS = 1000
+FROM_THE_PERSON = "Message from the person: "
 PERSON = Client(PERSON_ID, "you")
-_NAME = re.compile(rf"[a-z0-9][a-z0-9_-]{{0,{MAX_NAME_CHARS - 1}}}")
 _CONNECTED = re.compile(r"[0-9a-f]{16}")  # the id that `shellgate mcp` makes up
 
 log = logging.getLogger(__name__)
-
-
-class Stored(BaseModel):
-    """The content of an agent's file. Daemons of other releases read the same folder, so fields are only added."""
-
-    v: Literal[1] = 1
-    workspace_id: str = ""
-    workspace: str = ""  # so that a command from another folder can start its daemon
-    client: str = ""
-    since: float = 0
-    keys: list[str] = []
-    process: tuple[int, float] | None = None
-    is_paused: bool = False
-    messages: list[str] = []
-    last_step: str = ""
-    turn_id: str | None = None
-    session: Session = Field(default_factory=Session)
 
 
 class Agents:
     def __init__(self, places: Places, changes: Changes, masking: Masking) -> None:
         self._masking = masking
         self.all: dict[str, Agent] = {}  # by name
-        self._folder = places.agents
-        self._workspace_id = places.workspace_id
+        self._files = AgentFiles(places, masking)
         self._changes = changes
         self._by_key: dict[str, Agent] = {}
-        self._workspace = str(places.workspace)
         self._started_at = time.time()
 
     def recover(self, keep_days: float) -> None:
-        """Loads this workspace's agents, and removes the expired files of any workspace."""
-        oldest = time.time() - keep_days * DAY_SECONDS
-        for path in self._folder.glob("*.json"):
-            with suppress(OSError):
-                stat = path.stat()
-                if stat.st_mtime < oldest:
-                    path.unlink()
-                elif stat.st_size:
-                    self._load(path, stat.st_mtime)
-
-    def _load(self, path: Path, saved_at: float) -> None:
-        kept = stored.load(path, Stored)
-        if kept.workspace_id != self._workspace_id:
-            return
-        facts = {name: value for name, value in kept if name not in ("v", "workspace_id", "workspace")}
-        agent = Agent(path.stem, last_at=saved_at, **facts)
-        self.all[agent.name] = agent
-        for key in agent.keys:
-            self._by_key[key] = agent
+        for agent in self._files.recover(keep_days):
+            self.all[agent.name] = agent
+            for key in agent.keys:
+                self._by_key[key] = agent
 
     def has_called(self, agent: Agent) -> bool:
         """Whether it has called this daemon, and not only an earlier one."""
@@ -181,15 +136,39 @@ class Agents:
 
     def rename(self, name: str, new: str) -> None:
         agent = self.get(name)
-        if not _NAME.fullmatch(new):
-            raise Refusal(f"A name is up to {MAX_NAME_CHARS} small letters, digits, `-` and `_`.")
-        if not self._claim(new):
-            raise Refusal(f"The name {new} is taken.")
+        self._claim_given(new)
         self._release(agent)
         agent.name = new
         self.all[new] = agent
         log.info("%s renamed to %s", name, new)
         self.save(agent)
+
+    def add(self, client: str, name: str | None) -> Agent:
+        """An agent whose client has yet to start."""
+        return self._new_agent(Client("", client), None, name)
+
+    def give_session(self, agent: Agent, session: str) -> None:
+        """The agent's terminal now shows this session, which may have been another agent's."""
+        key = session_key(session)
+        earlier = self._by_key.get(key)
+        if earlier and earlier is not agent:
+            earlier.keys.remove(key)
+            agent.is_paused = agent.is_paused or earlier.is_paused
+            self.save(earlier)
+        agent.session.id = session
+        if earlier is not agent:
+            self._add_key(agent, key)
+
+    def hosted_in(self, caller: callers.Caller) -> Agent | None:
+        """The hosted agent whose client this is. The first to call is it: any later one was started by that one."""
+        for agent in self.all.values():
+            kept = agent.hosting
+            if not (kept and kept.is_running and kept.keeper == caller.keeper):
+                continue
+            if not (kept.client_process and callers.is_running(kept.client_process)):
+                kept.client_process = agent.process = caller.process
+            return agent if kept.client_process == caller.process else None
+        return None
 
     def _of_named_session(self, client: Client) -> Agent | None:
         """An MCP call may name its session, and so may the environment that the client gives to what it starts."""
@@ -232,6 +211,8 @@ class Agents:
     def _register(self, client: Client, caller: callers.Caller | None) -> Agent:
         """Gives a new client an agent. A `shellgate mcp` or a hook's session joins the agent of its process."""
         agent = self._of_process(client, caller) if caller else None
+        if not agent and caller and is_connection(client.id):
+            agent = self.hosted_in(caller)
         if not agent:
             agent = self._new_agent(client, caller)
         self._add_key(agent, client.id)
@@ -246,12 +227,12 @@ class Agents:
         self._by_key[key] = agent
         self.save(agent)
 
-    def _new_agent(self, client: Client, caller: callers.Caller | None) -> Agent:
+    def _new_agent(self, client: Client, caller: callers.Caller | None, name: str | None = None) -> Agent:
+        title = self._masking.content(client.name)
+        name = self._claim_numbered(_family(title)) if name is None else self._claim_given(name)
         if len(self.all) >= MAX_AGENTS:
             longest_silent = min(self.all.values(), key=_worth_keeping)
-            self._forget(longest_silent)
-        title = self._masking.content(client.name)
-        name = self._claim_numbered(_family(title))
+            self.forget(longest_silent)
         process = caller.process if caller else None
         agent = Agent(name, title, process=process)
         self.all[name] = agent
@@ -284,36 +265,28 @@ class Agents:
             name = f"{family}-{number}"
         return name
 
+    def _claim_given(self, name: str) -> str:
+        check_name(name)
+        if not self._claim(name):
+            raise Refusal(f"The name {name} is taken.")
+        return name
+
     def _claim(self, name: str) -> bool:
         """Takes the name, and says whether it was free."""
-        if name in self.all:
-            return False
-        try:
-            make_private(self._folder)
-            os.close(open_private(self._folder / f"{name}.json", os.O_WRONLY | os.O_CREAT | os.O_EXCL))
-        except OSError as error:
-            return not isinstance(error, FileExistsError)  # a full disk must not stop a call
-        return True
+        return name not in self.all and self._files.claim(name)
 
     def _release(self, agent: Agent) -> None:
         del self.all[agent.name]
-        with suppress(OSError):
-            (self._folder / f"{agent.name}.json").unlink()
+        self._files.release(agent.name)
 
-    def _forget(self, agent: Agent) -> None:
+    def forget(self, agent: Agent) -> None:
         self._release(agent)
         for key in agent.keys:
             self._by_key.pop(key, None)
+        self._changes.announce()
 
     def save(self, agent: Agent) -> None:
-        facts = {name: getattr(agent, name) for name in Stored.model_fields if hasattr(agent, name)}
-        facts["last_step"] = self._masking.text(agent.last_step)
-        facts["workspace"] = self._workspace
-        try:
-            make_private(self._folder)
-            stored.save(self._folder / f"{agent.name}.json", Stored(workspace_id=self._workspace_id, **facts))
-        except (OSError, Refusal) as error:
-            log.warning("%s could not be saved, and would be new after a restart: %s", agent.name, error)
+        self._files.save(agent)
         self._changes.announce()
 
 
@@ -335,7 +308,7 @@ def _most_active(agents: Iterable[Agent]) -> Agent | None:
 
 
 def _worth_keeping(agent: Agent) -> tuple[bool, bool, float]:
-    return agent.is_paused, agent.session.is_in_turn, agent.last_at
+    return agent.is_paused or agent.is_hosted, agent.session.is_in_turn, agent.last_at
 
 
 def _kind(key: str) -> str:

@@ -23,7 +23,7 @@ _ENDINGS: dict[Happening, Ending] = {
     Happening.INTERRUPTED: "interrupted",
     Happening.FAILED: "failed",
 }
-_ABOUT_TOOLS = (Happening.STEPPED, Happening.ASKED, Happening.ANSWERED)
+ABOUT_TOOLS = (Happening.STEPPED, Happening.ASKED, Happening.ANSWERED)
 
 
 class Sessions:
@@ -37,7 +37,7 @@ class Sessions:
         session = agent.session
         session.active_at = max(session.active_at, sent_at)
         happening = self._meaning_of(agent, event)
-        if happening not in _ABOUT_TOOLS:
+        if happening not in ABOUT_TOOLS:
             if sent_at < session.told_at:
                 return  # a later event has overtaken it
             session.told_at = sent_at
@@ -68,7 +68,7 @@ class Sessions:
         """What the event means for the main conversation."""
         session = agent.session
         turn = session.turn
-        if event.subagent and event.happening not in _ABOUT_TOOLS:
+        if event.subagent and event.happening not in ABOUT_TOOLS:
             return Happening.ANSWERED if event.happening in _ENDINGS else None
         if not turn or event.subagent:
             return event.happening
@@ -92,6 +92,7 @@ class Sessions:
             if change.ending:
                 self._end_turn(agent, change.ending, event, is_told=is_told)
             if change.begins_turn:
+                agent.last_step = ""  # it was the previous turn's
                 agent.turn_id = self._turns.begin(agent, event.text)
                 session.turn = Turn(agent.turn_id, self._kept(event.text), at, event.turn[:MAX_ID_CHARS])
             elif session.is_in_turn and session.turn:

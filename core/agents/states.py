@@ -17,6 +17,7 @@ from ..shells.command import Command
 from ..shells.pool import Pool
 from ..shells.watchable import Watchable
 from ..wording.text import decodable, iso_time, shorten
+from .hosted import HostedAgents
 from .presence import Presence
 from .registry import Agents, is_connection
 from .sessions import Sessions
@@ -34,6 +35,7 @@ class AgentViews:
         self,
         agents: Agents,
         sessions: Sessions,
+        hosted: HostedAgents,
         pipeline: Pipeline,
         approvals: Approvals,
         pool: Pool,
@@ -42,6 +44,7 @@ class AgentViews:
     ) -> None:
         self._agents = agents
         self._sessions = sessions
+        self._hosted = hosted
         self._pipeline = pipeline
         self._approvals = approvals
         self._pool = pool
@@ -63,6 +66,7 @@ class AgentViews:
             self._alive = {}
             self._masked = {}
         if afresh:
+            self._hosted.notice_exits()
             self._sessions.notice_deaths()
         shells: dict[Agent | None, list[Watchable]] = {}
         for shell in self._pool.watchable().values():
@@ -99,6 +103,8 @@ class AgentViews:
         return sorted(gone, key=lambda agent: agent.session.gone_at)[-MAX_GONE:]
 
     def _is_here(self, agent: Agent) -> bool:
+        if agent.is_hosted:
+            return True
         if agent.session.phase == "gone":
             return False
         if agent.session.is_live and agent.process:
@@ -121,6 +127,7 @@ class AgentViews:
         expired = [card for card in self._expired.all if card.key in agent.keys and not card.allowed_by]
         asking, prompt = next(_prompts_in(shells), (None, ""))
         shell = asking or max(shells, key=_last_start, default=None)
+        terminal = self._hosted.terminal_of(agent)
         session = agent.session
         turn = session.turn
         state = _state_of(agent, calls, has_card=bool(cards), has_prompt=bool(asking))
@@ -154,6 +161,11 @@ class AgentViews:
             turn_ended_at=iso_time(turn.ended_at) if turn and turn.ended_at else None,
             was_long_turn=self.was_long_turn(session),
             asks_in_client=state == "needs-input" and bool(session.dialog),
+            is_hosted=bool(terminal),
+            keeper=terminal.hosting.keeper if terminal else None,
+            screen_id=terminal.id if terminal else None,
+            can_resume=state == "gone" and bool(agent.hosting and agent.hosting.is_resumable),
+            message_waits=self._hosted.obstacle(agent),
         )
 
     def _held(self, call: Call) -> HeldCall:
@@ -176,7 +188,7 @@ def _state_of(agent: Agent, calls: list[Call], *, has_card: bool, has_prompt: bo
     session = agent.session
     if has_card:
         return "needs-approval"
-    if session.phase == "gone":
+    if session.phase == "gone" and not agent.is_hosted:
         return "gone"
     if has_prompt or session.dialog:
         return "needs-input"

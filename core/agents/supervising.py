@@ -27,7 +27,7 @@ from ..records.audit import Audit
 from ..records.masking import MARGIN_CHARS
 from ..secrets import recorded
 from ..wording.text import decodable, iso_time, shorten
-from .registry import PERSON, Agents
+from .registry import FROM_THE_PERSON, PERSON, Agents
 
 START_SECONDS = 2.0  # that `run_again` waits to hear of a failure
 PROMPT_CHARS = 200  # in an agent's line
@@ -65,7 +65,7 @@ class Supervising:
 
     def tell(self, request: requests.Tell) -> None:
         agent = self._agents.get(request.name)
-        self._agents.tell(agent, f"Message from the person: {request.text}")
+        self._agents.tell(agent, FROM_THE_PERSON + request.text)
 
     async def rename(self, request: requests.Rename) -> None:
         self._agents.rename(request.name, request.new_name)

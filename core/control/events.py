@@ -50,6 +50,7 @@ class Frame(Message):
     rows: dict[int, Row]
     cursor: tuple[int, int] | None
     full_screen: bool
+    wants_mouse: bool = False
 
 
 class LogLines(Message):

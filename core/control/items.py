@@ -29,6 +29,7 @@ class ShellView(Message):
     sandbox: str | None = None
     has_terminal: bool = True  # False for the screen that shows a client's `execute_command`
     agent: str = ""
+    is_hosted: bool = False  # it is a hosted agent's own screen, which is attached to and not taken over
 
 
 class Window(Message):
@@ -43,6 +44,7 @@ class Preferences(Message):
     bell: bool = True
     notification: bool = True
     title: bool = True
+    leave_key: str = "ctrl+\\"
 
 
 class GrantOffer(Message):
@@ -131,6 +133,7 @@ class StepView(Message):
     undone_by: str | None = None
     agent: str = ""
     turn_id: str | None = None
+    is_beyond_undo: bool = False  # it does what no undo takes back, such as a push
 
 
 class HistoryState(Message):
@@ -180,6 +183,11 @@ class AgentView(Message):
     turn_ended_at: str | None = None
     was_long_turn: bool = False  # long enough to tell the person of its end
     asks_in_client: bool = False  # `needs-input` is for the client's own dialog, and not for a shell's prompt
+    is_hosted: bool = False  # a keeper holds its terminal
+    keeper: str | None = None  # that keeper's id
+    screen_id: str | None = None  # of its own screen, among the shells
+    can_resume: bool = False  # it was hosted, and its client has exited
+    message_waits: str | None = None  # if it is hosted: why a message would not start a turn now, as a clause
 
     @property
     def remarks(self) -> list[str]:

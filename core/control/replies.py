@@ -3,6 +3,7 @@
 from typing import Literal
 
 from ..errors import Refusal
+from .hosting import Hosted
 from .items import (
     AgentView,
     CardView,
@@ -208,4 +209,5 @@ _Lists = (
     | LeftoverList
     | UndoReport
 )
-Reply = _Lists | Done | Refused | DaemonStatus | SettingsInForce | CommandOutput | Opened | Pairing | Bridge | Token
+_OnHttp = Pairing | Bridge | Token
+Reply = _Lists | _OnHttp | Done | Refused | DaemonStatus | SettingsInForce | CommandOutput | Opened | Hosted

@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, StrictBool, TypeAdapter
 
+from .hosting import Host, Launched
 from .items import Window
 from .leftovers import GetLeftovers, StopLeftover
 from .message import LAZY, MAX_CELLS, Message
@@ -210,11 +211,20 @@ class TakeOver(Message):
     rows: int = Field(ge=2, le=MAX_CELLS)
 
 
+class Mouse(Message):
+    action: Literal["press", "release", "move"]
+    button: Literal["none", "left", "middle", "right", "wheel-up", "wheel-down", "wheel-left", "wheel-right"]
+    column: int = Field(ge=0, le=MAX_CELLS)  # from 0
+    row: int = Field(ge=0)  # counted from the oldest row, as `Window.top` is
+    held: list[Literal["shift", "alt", "ctrl"]] = []
+
+
 class Type(Message):
     type: Literal["type"] = "type"
     text: str = ""
     key: str | None = None
     pasted: bool = False
+    mouse: Mouse | None = None
 
 
 class GiveBack(Message):
@@ -253,7 +263,7 @@ class GetToken(Message):
 _Question = GetSecrets | GetStatus | GetPending | GetSettings | GetGrants | GetHistory | GetOutput | Find | GetEdits
 _OnShells = NewShell | StopCommand | CloseShell | TakeOver | Type | GiveBack
 _OnHttp = Pair | Unpair | GetBridge | GetToken
-_OnAgents = GetAgents | Pause | Tell | Rename | GetAway | GetExpired | DecideLate | RunAgain
+_OnAgents = GetAgents | Pause | Tell | Rename | GetAway | GetExpired | DecideLate | RunAgain | Host | Launched
 _OnSteps = GetSteps | GetStep | GetTurns | GetTurn | UndoSteps | Undo
 Request = (
     _Question

@@ -1,7 +1,7 @@
 """The control socket: the only way to decide an approval.
 
-A process that a managed command started may ask for the status and nothing else. That stops mistakes. It does not
-stop a hostile program, which as the same user could have another service start a process for it.
+A process that a managed command or a hosted client started may ask for the status and nothing else. That stops
+mistakes. It does not stop a hostile program, which as the same user could have another service start a process for it.
 """
 
 import asyncio
@@ -12,8 +12,9 @@ from pydantic import ValidationError
 
 from ..control import replies, requests
 from ..errors import Refusal, cause_and_advice
+from ..keeper.peers import is_started_by_agent
 from ..loop.sockets import write_if_open
-from ..processes.marks import is_managed
+from ..places import Places
 from ..settings.live import LiveSettings
 from ..wording.text import shorten
 from .control_session import ControlSession
@@ -26,12 +27,12 @@ class ControlServer:
     def __init__(
         self,
         *,
-        home_id: str,
+        places: Places,
         settings: LiveSettings,
         restore_files: Callable[[], None],
         new_session: Callable[[asyncio.StreamWriter], ControlSession],
     ) -> None:
-        self._home_id, self._settings = home_id, settings
+        self._places, self._settings = places, settings
         self._restore_files, self._new_session = restore_files, new_session
 
     @staticmethod
@@ -40,7 +41,8 @@ class ControlServer:
 
     async def serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         session = self._new_session(writer)
-        managed = await asyncio.to_thread(is_managed, peer(writer)[0], self._home_id)
+        self._restore_files()  # the daemon's lock shows what runs below it
+        managed = await asyncio.to_thread(is_started_by_agent, peer(writer)[0], self._places)
         try:
             while line := await read_line(reader):
                 self._restore_files()

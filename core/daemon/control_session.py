@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable
 from typing import assert_never
 
-from ..control import events, leftovers, replies, requests, review, turns
+from ..control import events, hosting, leftovers, replies, requests, review, turns
 from ..control.items import HistoryState, SecretView
 from ..gateway.switch import Gateway
 from ..loop.sockets import write_if_open
@@ -12,6 +12,7 @@ from ..service import views
 from ..service.assembly import Service
 from ..service.steering import Steering
 from ..service.viewer import Viewer
+from ..shells.watchable import Watchable
 from ..wording.text import decodable
 
 
@@ -25,6 +26,7 @@ class ControlSession:
         self._gateway, self._stop = gateway, stop
         self._timeline, self._past, self._hiding = service.timeline, service.history_requests, service.hiding
         self._agents, self._agent_views, self._supervising = service.agents, service.agent_views, service.supervising
+        self._hosted = service.hosted
         self._turns = service.turn_requests
         self._reviews = service.reviews
         self._leftovers = service.leftovers
@@ -99,6 +101,10 @@ class ControlSession:
 
             case requests.GetAgents():
                 return replies.AgentList(agents=self._agent_views.all(afresh=True))
+            case hosting.Host():
+                return hosting.Hosted(name=self._hosted.host(request).name)
+            case hosting.Launched():
+                self._hosted.note_launch(request)
             case requests.Pause():
                 self._agents.pause(request.name, is_paused=request.paused)
             case requests.Tell():
@@ -121,11 +127,11 @@ class ControlSession:
                 self._changes.announce()
 
             case requests.GetHistory():
-                return replies.History(commands=list(map(views.command, steering.shown(request.shell_id).history)))
+                return replies.History(commands=list(map(views.command, self._shown(request.shell_id).history)))
             case requests.GetOutput():
                 return replies.CommandOutput(text=steering.output(request.shell_id, request.call_id))
             case requests.Find():
-                return replies.Found(rows=steering.shown(request.shell_id).screen.find(request.text))
+                return replies.Found(rows=self._shown(request.shell_id).screen.find(request.text))
             case requests.NewShell():
                 return replies.Opened(shell_id=steering.open_new())
             case requests.StopCommand():
@@ -156,6 +162,9 @@ class ControlSession:
     async def leave(self) -> None:
         self._viewer.close()
         await self._steering.give_back()
+
+    def _shown(self, shell_id: str) -> Watchable:
+        return self._hosted.terminals().get(shell_id) or self._steering.shown(shell_id)
 
     async def _secrets(self) -> replies.SecretList:
         """With those that have reached a model, also if they are in no place that is known."""

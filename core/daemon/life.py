@@ -138,6 +138,7 @@ class Daemon:
         service, marks = self.service, self.service.host.marks
         service.interruptions.recover(service.journal, service.audit, service.pool.roster.earlier_marks)
         service.agents.recover(service.settings.now.logs.keep_days)
+        service.hosted.recover()
         service.host.owners.recover(service.agents.all.values())
         marks.keep_only(mark_of(process) or 0 for process in sweep.in_blocks(marks.blocks))
         saved.remove_older_than(self.places.saved_shells, service.settings.now.logs.keep_days)
@@ -190,7 +191,7 @@ class Daemon:
     def _listen(self, tools: ToolServer, gateway: Gateway) -> list[Listener]:
         service, places = self.service, self.places
         control = ControlServer(
-            home_id=places.home_id,
+            places=places,
             settings=service.settings,
             restore_files=self.upkeep.restore,
             new_session=lambda writer: ControlSession(service=service, gateway=gateway, stop=self.stop, writer=writer),

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from ..adapters.adapter import Adapter, Event, Moment
 from ..adapters.sessions import Happening, SessionEvent
+from ..agents.hosted import HostedAgents
 from ..agents.lookout import Lookout
 from ..agents.presence import Presence
 from ..agents.registry import Agents, session_key
@@ -30,6 +31,7 @@ class _News:
     environment: Mapping[str, str]
     sent_at: float
     caller: callers.Caller | None
+    hosted: Agent | None  # if its own client has sent this
     taken_in: asyncio.Event = field(default_factory=asyncio.Event)
 
 
@@ -39,6 +41,7 @@ class SessionNews:
         *,
         agents: Agents,
         sessions: Sessions,
+        hosted: HostedAgents,
         lookout: Lookout,
         presence: Presence,
         hiding: Hiding,
@@ -46,6 +49,7 @@ class SessionNews:
     ) -> None:
         self._agents = agents
         self._sessions = sessions
+        self._hosted = hosted
         self._lookout = lookout
         self._presence = presence
         self._hiding = hiding
@@ -62,7 +66,7 @@ class SessionNews:
         agent = self._agents.of_key(session_key(event.session))
         is_known = agent and agent.session.phase != "gone" and agent.session.id == event.session
         caller = None if is_known and event.happening not in _FROM_THE_PERSON else callers.find()
-        news = _News(adapter, event, environment, sent_at, caller)
+        news = _News(adapter, event, environment, sent_at, caller, self._hosted.sender_of(adapter, event))
         self._waiting.append(news)
         if not self._is_taking_in:
             self._is_taking_in = True
@@ -103,6 +107,8 @@ class SessionNews:
         is_from_person = event.happening in _FROM_THE_PERSON and not event.subagent
         if is_from_person:
             self._sessions.notice_deaths()  # it may resume a session whose client was killed
+        if is_from_person and news.hosted:
+            self._agents.give_session(news.hosted, event.session)
         agent = self._agents.of_session(client, event, news.caller, is_from_person=is_from_person)
         if not event.subagent:
             await self._note_whereabouts(agent, news, is_from_person=is_from_person)
@@ -111,6 +117,9 @@ class SessionNews:
             if finding and finding.happening in (Happening.FAILED, Happening.INTERRUPTED):
                 event = event._replace(happening=finding.happening, text=finding.text)
         self._sessions.hear(agent, event, news.sent_at)
+        is_latest = news.sent_at >= agent.session.told_at
+        if is_latest:
+            self._hosted.hear(agent, event, is_from_client=agent is news.hosted)
 
     async def _note_whereabouts(self, agent: Agent, news: _News, *, is_from_person: bool) -> None:
         session = agent.session

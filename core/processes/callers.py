@@ -10,6 +10,7 @@ from typing import NamedTuple
 import psutil
 
 from .. import adapters
+from ..control.hosting import KEEPER_VARIABLE
 
 PEER_PID: ContextVar[int | None] = ContextVar("peer_pid", default=None)  # of the connection that is being served
 # For a hook that has left its client's process tree: the pids that were above it, the nearest first.
@@ -23,6 +24,7 @@ _CLIENTS = re.compile(rf"\.?(?:{'|'.join(adapters.PROGRAMS)})(?:\.js|\.exe)?")
 class Caller(NamedTuple):
     process: tuple[int, float]  # its pid, and when it started
     is_a_client: bool  # one of those that `setup` knows, and not just any program that starts several
+    keeper: str = ""  # the id of the one that it runs below, if any
 
 
 def find() -> Caller | None:
@@ -30,7 +32,8 @@ def find() -> Caller | None:
         for process in _ancestors():
             if not _IN_BETWEEN.fullmatch(name := process.name()):
                 names = (name, *map(os.path.basename, process.cmdline()[:4]))
-                return Caller((process.pid, process.create_time()), any(map(_CLIENTS.fullmatch, names)))
+                is_a_client = any(map(_CLIENTS.fullmatch, names))
+                return Caller((process.pid, process.create_time()), is_a_client, _keeper_of(process))
     return None
 
 
@@ -39,6 +42,12 @@ def is_running(process: tuple[int, float]) -> bool:
         found = psutil.Process(process[0])
         return found.create_time() == process[1] and found.status() != psutil.STATUS_ZOMBIE
     return False
+
+
+def _keeper_of(process: psutil.Process) -> str:
+    with suppress(psutil.Error, OSError):
+        return str(process.environ().get(KEEPER_VARIABLE, ""))
+    return ""
 
 
 def _ancestors() -> Iterator[psutil.Process]:

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from ..wording.text import shorten, visible
-from .session import Session
+from .session import Hosting, Session
 
 MAX_NAME_CHARS = 40
 PERSON_ID = "person"  # as a client's id
@@ -27,6 +27,11 @@ class Agent:
     last_at: float = 0
     turn_id: str | None = None  # of the turn that is open
     session: Session = field(default_factory=Session)
+    hosting: Hosting | None = None  # if `shellgate run` has ever started it
+
+    @property
+    def is_hosted(self) -> bool:
+        return bool(self.hosting and self.hosting.is_running)
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,7 +8,6 @@ A mark's high bits name the shellgate home that gave it out, and the rest are ra
 from blocks that it writes down, so all that it started can be found after it has crashed.
 """
 
-import os
 import resource
 import secrets
 import sys
@@ -69,14 +68,13 @@ def new_mark(home_id: str) -> int:
     return _home_part(home_id) << _RANDOM_BITS | secrets.randbits(_RANDOM_BITS)
 
 
-def is_managed(pid: int, home_id: str) -> bool:
-    """Whether a command of this daemon, or of another in the same home, started the process. True if it is gone."""
+def is_marked(pid: int, home_id: str) -> bool:
+    """Whether a command that a daemon of this home has let run started the process. True if it is gone."""
     try:
         process = psutil.Process(pid)
-        below_daemon = any(parent.pid == os.getpid() for parent in process.parents())
     except psutil.Error:
         return True
-    return below_daemon or (mark_of(process) or 0) >> _RANDOM_BITS == _home_part(home_id)
+    return (mark_of(process) or 0) >> _RANDOM_BITS == _home_part(home_id)
 
 
 @contextmanager

@@ -1,6 +1,6 @@
 """What is known of an agent's session in its client. It is stored with the agent, so its texts are masked."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 Process = tuple[int, float]  # its pid, and when it started
@@ -60,3 +60,26 @@ class Session:
     def is_live(self) -> bool:
         """Whether it tells of its turns, and has not gone."""
         return self.phase not in ("untold", "gone")
+
+
+@dataclass(slots=True)
+class Hosting:
+    """What is known of the terminal that a keeper holds for an agent.
+
+    Of all the events about a session, only those that the client's own hook has sent count here.
+    """
+
+    keeper: str  # its id
+    folder: str
+    options: list[str] = field(default_factory=list)  # of the client, for when it is resumed
+    is_resumable: bool = True
+    started_at: float = 0
+    has_started: bool = False
+    is_running: bool = True  # or about to
+    keeper_process: Process | None = None
+    client_process: Process | None = None  # the one that runs the hooks
+    conversation: str = ""  # the id of the session to resume; empty if nothing has been said in it
+    awaits_prompt: bool = False  # a hook has said so, and nothing has happened since
+    sent_keys: int | None = 0  # the keeper's count of the person's keys when the client's input was last surely empty
+    sent_edits: int | None = None  # its count of those that write, when the last prompt was sent
+    typed: list[str] = field(default_factory=list)  # the messages that were pasted, until a prompt confirms them

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 
+from ..agents.hosted import HostedAgents
 from ..agents.leftovers import Leftovers
 from ..agents.lookout import Lookout
 from ..agents.notices import Notifier
@@ -106,6 +107,7 @@ class Service:
         self.agents = Agents(places, changes, masking)
         self.turns = Turns(self.timeline, masking, self.host.secrets.catch_up)
         self.sessions = Sessions(self.agents, self.turns, masking)
+        self.hosted = HostedAgents(places, self.agents, self.sessions, changes, start_task)
         self.lookout = Lookout(self.agents, self.sessions, self.presence, changes)
         expired = ExpiredCards(places.state_file("expired"), settings.now.logs.keep_days, masking)
         recorder = Recorder(self.audit, self.journal, masking, self.host.secrets, restore_files)
@@ -143,6 +145,7 @@ class Service:
         news = SessionNews(
             agents=self.agents,
             sessions=self.sessions,
+            hosted=self.hosted,
             lookout=self.lookout,
             presence=self.presence,
             hiding=self.hiding,
@@ -155,7 +158,7 @@ class Service:
         self.leftovers = Leftovers(self.agents, self.pipeline, self.pool)
         self.decisions = Decisions(self.approvals, self.grants, self.presence, self.interruptions, changes, masking)
         self.agent_views = AgentViews(
-            self.agents, self.sessions, self.pipeline, self.approvals, self.pool, self.presence, expired
+            self.agents, self.sessions, self.hosted, self.pipeline, self.approvals, self.pool, self.presence, expired
         )
         self.notifier = Notifier(self.host, self.approvals, self.agent_views)
         self.supervising = Supervising(
@@ -174,6 +177,7 @@ class Service:
             places,
             settings,
             self.pool,
+            self.hosted,
             self.mounts,
             self.approvals,
             self.interruptions,

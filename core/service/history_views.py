@@ -24,6 +24,7 @@ def step_view(store: Store, facts: Facts, masking: Masking, most_changes: int = 
         client=facts.client,
         agent=facts.agent or facts.client,
         turn_id=facts.turn_id,
+        is_beyond_undo=bool(facts.beyond_undo),
         tool_name=facts.tool_name,
         command=masking.text(listing.shown(os.fsencode(facts.command))),
         cwd=facts.cwd and listing.shown(os.fsencode(facts.cwd)),

@@ -36,7 +36,7 @@ class _Watched:
         self._seen = self.screen.changes.count
         view = self.screen.view(self._window.height, self._window.top)
         changed = {y: row for y, row in enumerate(view.rows) if y >= len(self._rows) or self._rows[y] != row}
-        shape = (len(view.rows), view.cursor, view.full_screen, view.total)
+        shape = (len(view.rows), view.cursor, view.full_screen, view.total, view.wants_mouse)
         if not changed and shape == self._shape:
             return None
         self._rows, self._shape = view.rows, shape
@@ -48,6 +48,7 @@ class _Watched:
             rows=changed,
             cursor=view.cursor,
             full_screen=view.full_screen,
+            wants_mouse=view.wants_mouse,
         )
 
 

@@ -9,6 +9,8 @@ from itertools import islice
 
 import psutil
 
+from ..agents.hosted import HostedAgents
+from ..agents.hosted_terminal import HostedTerminal
 from ..calls.approvals import Approvals
 from ..calls.interruptions import Interruption, Interruptions
 from ..control.build import this_build
@@ -51,6 +53,7 @@ class Views:
         places: Places,
         settings: LiveSettings,
         pool: Pool,
+        hosted: HostedAgents,
         mounts: Mounts,
         approvals: Approvals,
         interruptions: Interruptions,
@@ -65,6 +68,7 @@ class Views:
         self._places, self._settings, self._pool, self._mounts = places, settings, pool, mounts
         self._approvals, self._interruptions = approvals, interruptions
         self._agents = agents
+        self._hosted = hosted
         self._masking = pool.host.masking
         self._cards = CardViews(pool.host.secrets, has_worktrees)
         self._client_problems = client_problems
@@ -85,7 +89,7 @@ class Views:
         return in_force(self._settings.loaded, self._settings.problems.values())
 
     def watchable(self) -> dict[str, Watchable]:
-        return self._pool.watchable()
+        return {**self._pool.watchable(), **self._hosted.terminals()}
 
     def lists(self) -> list[Event]:
         """All that a dashboard lists."""
@@ -186,4 +190,5 @@ def _shell(shell: Watchable) -> ShellView:
         taken_over=shell.held,
         sandbox=shell.sandbox,
         has_terminal=shell.has_terminal,
+        is_hosted=isinstance(shell, HostedTerminal),
     )

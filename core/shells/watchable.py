@@ -1,4 +1,4 @@
-"""What a person can look at: a shell, or the console of a client's commands that have no shell."""
+"""What a person can look at: a shell, the console of a client's commands that have none, or a hosted client."""
 
 from collections.abc import Sequence
 from typing import Literal, Protocol
@@ -11,11 +11,17 @@ Status = Literal["idle", "busy", "waiting-for-input", "crashed"]
 
 
 class Watchable(Protocol):
-    id: str
-    client: str
-    started_by: Client
     screen: Screen
     held: bool  # by a person
+
+    @property
+    def id(self) -> str: ...
+
+    @property
+    def client(self) -> str: ...
+
+    @property
+    def started_by(self) -> Client: ...
 
     @property
     def has_terminal(self) -> bool: ...

@@ -45,14 +45,24 @@ def tell(arguments: Namespace) -> None:
     text = visible(" ".join(arguments.text), keep="\n\t").strip()
     if not 0 < len(text) <= MAX_COMMENT_CHARS:
         raise Refusal(f"A message has 1 to {MAX_COMMENT_CHARS} characters.")
-    is_gone = any(agent.name == arguments.name and agent.state == "gone" for _, agent in _all(arguments))
-    outcome = "is gone. It gets this if its session is resumed." if is_gone else "gets this with its next result."
-    _send(arguments, Tell(name=visible(arguments.name), text=text), outcome)
+    start_daemons_of_live_agents(Places.find(arguments.workspace))
+    told = next((agent for _, agent in _all(arguments) if agent.name == arguments.name), None)
+    _send(arguments, Tell(name=visible(arguments.name), text=text), _when_told(told))
 
 
 def rename(arguments: Namespace) -> None:
     new = visible(arguments.new)
     _send(arguments, Rename(name=visible(arguments.name), new_name=new), f"is now {new}.")
+
+
+def _when_told(agent: AgentView | None) -> str:
+    if agent and agent.state == "gone":
+        return "is gone. It gets this if its session is resumed."
+    if not (agent and agent.is_hosted):
+        return "gets this with its next result."
+    if agent.message_waits:
+        return f"gets this with its next result, or as its next task when it is free. Now {agent.message_waits}."
+    return "starts a new turn with this."
 
 
 def _order(agent: AgentView) -> tuple[bool, bool, str]:

@@ -3,7 +3,7 @@
 _EXAMPLES = {
     "": ("setup", "doctor", "demo"),
     "demo": ("demo",),
-    "attach": ("attach shell-1",),
+    "attach": ("attach claude-2", "attach shell-1"),
     "mcp": ("mcp --workspace ~/project --max-chars 8000", "mcp --tools terminal"),
     "exec": ("exec -c 'make test'",),
     "setup": ("setup", "setup codex opencode --yes", "setup claude-code --project --dry-run"),
@@ -26,6 +26,8 @@ _EXAMPLES = {
     "restart": ("restart",),
     "status": ("status --json",),
     "config": ("config", "config set command.approvalMode ask-when-irreversible"),
+    "run": ("run claude", "run codex --worktree fix-login --detach -- 'Fix the login'", "run --resume claude-2"),
+    "end": ("end claude-2",),
     "agents": ("agents",),
     "pause": ("pause claude-2",),
     "resume": ("resume claude-2",),

@@ -28,6 +28,18 @@ _AUDIT_EVENTS = (
 )
 
 
+class _Command(ArgumentParser):
+    """If it has a default for `passed_on`, that gets all the words after `--`."""
+
+    def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
+        if self.get_default("passed_on") is None or "--" not in args:
+            return super().parse_known_args(args, namespace)
+        split = args.index("--")
+        parsed, unknown = super().parse_known_args(args[:split], namespace)
+        parsed.passed_on = args[split + 1 :]
+        return parsed, unknown
+
+
 def build_parser() -> ArgumentParser:
     parser = ArgumentParser(
         prog="shellgate",
@@ -38,7 +50,7 @@ def build_parser() -> ArgumentParser:
     parser.add_argument("--version", action="version", version=f"shellgate {__version__}")
     parser.add_argument("--workspace", metavar="DIR", help=_WORKSPACE_HELP)
     parser.set_defaults(handler="screens:dashboard")
-    commands = parser.add_subparsers(metavar="COMMAND")
+    commands = parser.add_subparsers(metavar="COMMAND", parser_class=_Command)
 
     def add(name: str, handler: str, summary: str, *, reports: bool = True) -> ArgumentParser:
         """`handler` is MODULE:FUNCTION in this folder. A command that `reports` takes `--json`."""
@@ -63,6 +75,7 @@ def build_parser() -> ArgumentParser:
         _daemon,
         _rules,
         _decisions,
+        _hosting,
         _agents,
         _history,
         _records,
@@ -145,11 +158,25 @@ def _daemon(add: _Add) -> None:
         command.add_argument("--all", action="store_true", help="in every workspace")
 
 
+def _hosting(add: _Add) -> None:
+    run = add("run", "hosting:run", "Start an agent on a terminal that outlives yours, and go there.")
+    run.usage = "%(prog)s (CLIENT [--name NAME] [--worktree BRANCH] | --resume NAME) [--detach] [--json] [-- ARGS...]"
+    run.add_argument("client", metavar="CLIENT", nargs="?", type=_hosted_client, help=", ".join(adapters.PROGRAMS))
+    run.add_argument("--name", metavar="NAME", help="default: the client's, with a number if that is taken")
+    run.add_argument("--worktree", metavar="BRANCH", help="in that branch's git worktree, which is made if need be")
+    run.add_argument("--resume", metavar="NAME", help="continue the conversation of an agent that has ended")
+    run.add_argument("--detach", action="store_true", help="only start it")
+    run.set_defaults(passed_on=[])
+    end = add("end", "hosting:end", "End an agent that `run` has started.")
+    end.add_argument("name", metavar="NAME")
+    end.add_argument("--yes", action="store_true", help="do not ask if it is working")
+
+
 def _agents(add: _Add) -> None:
     add("agents", "agents:agents", "List the agents of every workspace, and what each is doing.")
     pause = add("pause", "agents:pause", "Hold an agent's next calls.")
     resume = add("resume", "agents:resume", "Let a paused agent go on.")
-    tell = add("tell", "agents:tell", "Put a message into an agent's next result.")
+    tell = add("tell", "agents:tell", "Send an agent a message, with its next result or as a hosted one's next task.")
     rename = add("rename", "agents:rename", "Give an agent another name.")
     for command in (pause, resume, tell, rename):
         command.add_argument("name", metavar="NAME")
@@ -254,6 +281,13 @@ def _set_up_client(name: str) -> str:
         other = f" For {name}, use `shellgate install {name}`." if name in CLIENT_NAMES else ""
         raise ArgumentTypeError(f"{name!r} is none of {', '.join(adapters.NAMES)}.{other}")
     return name
+
+
+def _hosted_client(name: str) -> str:
+    for adapter in adapters.ALL:
+        if name in (adapter.name, adapter.program):
+            return adapter.name
+    raise ArgumentTypeError(f"{name!r} is none of {', '.join(adapters.PROGRAMS)}")
 
 
 def _seconds(text: str) -> int:

@@ -33,9 +33,7 @@ def setup(arguments: Namespace) -> int:
     planned, refusals = [], []
     for recipe in _recipes(arguments):
         try:
-            recipe.check_place()
-            found = (changes.to_add(recipe.places, file) for file in recipe.files())
-            planned.append(_Planned(recipe, [change for change in found if change]))
+            planned.append(_plan(recipe))
         except Refusal as refusal:
             refusals.append(f"{recipe.client.title} was not set up. {refusal} Put that right, and run setup again.")
     is_needed = any(plan.is_needed for plan in planned)
@@ -45,15 +43,37 @@ def setup(arguments: Namespace) -> int:
     for problem in refusals:
         print(f"shellgate: {visible(problem)}", file=sys.stderr)
     if is_needed and not arguments.dry_run:
-        if not (arguments.yes or _agrees()):
+        if not (arguments.yes or agrees("Make these changes?")):
             raise Refusal("Nothing was changed. Answer y, or give --yes.")
         for recipe, _ in planned:
-            recipe.own.write()
-            for file in recipe.files():  # worked out anew, since another client may just have changed it
-                if change := changes.to_add(recipe.places, file):
-                    change.carry_out(recipe.places)
+            _carry_out(recipe)
     _report(arguments, planned)
     return 1 if refusals else 0
+
+
+def offer(places: Places, client: str) -> None:
+    """`setup CLIENT`, for `run`. Returns only if it is done."""
+    (recipe,) = _recipes(Namespace(workspace=str(places.workspace), project=False, clients=[client]))
+    print(f"{recipe.client.title} is not behind the gate yet. `shellgate setup {client}` does this:\n")
+    print(visible(_described(_plan(recipe), with_diffs=False), keep="\n\t"), flush=True)
+    if not agrees("Make these changes?"):
+        raise Refusal("Nothing was changed, and no agent was started.")
+    _carry_out(recipe)
+    for line in recipe.left_to_do():
+        print(visible(line))
+
+
+def _plan(recipe: Recipe) -> _Planned:
+    recipe.check_place()
+    found = (changes.to_add(recipe.places, file) for file in recipe.files())
+    return _Planned(recipe, [change for change in found if change])
+
+
+def _carry_out(recipe: Recipe) -> None:
+    recipe.own.write()
+    for file in recipe.files():  # worked out anew, since another client may just have changed it
+        if change := changes.to_add(recipe.places, file):
+            change.carry_out(recipe.places)
 
 
 def take_back(recipe: Recipe, *, dry_run: bool) -> list[Change]:
@@ -108,8 +128,8 @@ def _described(plan: _Planned, with_diffs: bool) -> str:
     return "\n".join([*lines, ""])
 
 
-def _agrees() -> bool:
-    print("Make these changes? [y/N] ", end="", file=sys.stderr, flush=True)
+def agrees(question: str) -> bool:
+    print(f"{question} [y/N] ", end="", file=sys.stderr, flush=True)
     with suppress(EOFError):
         return input().strip().lower() in ("y", "yes")
     print(file=sys.stderr)

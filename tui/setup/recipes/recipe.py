@@ -150,6 +150,10 @@ class Recipe:
                 f"Run `shellgate setup {self.name}` without --project."
             )
 
+    def has_gate(self) -> bool:
+        gate = self.gate()
+        return gate.is_in(SettingsFile(gate.path))
+
     def is_set_up(self) -> bool:
         """Also if only a trace is left, as when git has put a colleague's file in the place of ours."""
         files = (*self._excluded([]), *self._other_files())
