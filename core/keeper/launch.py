@@ -41,6 +41,17 @@ class Keeper(NamedTuple):
     client_pid: int
 
 
+class Site(NamedTuple):
+    """What a keeper needs of `Places`, whose hashes would load OpenSSL and cost it 3 MB."""
+
+    home: Path
+    home_id: str
+    state: Path
+    logs: Path
+    socket: Path
+    lock: Path
+
+
 def new_id() -> str:
     return os.urandom(6).hex()
 
@@ -63,7 +74,10 @@ def start(
     import subprocess  # which a keeper itself does without
 
     places.make()
+    paths = places.state, places.logs, places.keeper_socket(keeper_id), places.keeper_lock(keeper_id)
     order = {
+        "home_id": places.home_id,
+        "paths": [str(path) for path in paths],
         "command": list(command),
         "folder": str(folder),
         "environment": dict(environment),

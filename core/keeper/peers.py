@@ -14,7 +14,7 @@ import psutil
 
 from ..places import Places
 from ..runner.inherited import MARK_VARIABLE, RLIMIT_LOCKS
-from .launch import MODULE, lock_holder
+from .launch import MODULE, Site, lock_holder
 
 _LOCAL_PEERPID = 2  # macOS
 # A mark's layout, as `processes.marks` gives them out. That module is too heavy for a keeper.
@@ -22,7 +22,7 @@ _RANDOM_BITS = 40
 _HOME_BITS = 22
 
 
-def is_welcome(connection: socket.socket, places: Places) -> bool:
+def is_welcome(connection: socket.socket, places: Places | Site) -> bool:
     pid, uid = _peer(connection)
     if uid != os.getuid():
         return False
@@ -30,7 +30,7 @@ def is_welcome(connection: socket.socket, places: Places) -> bool:
     return pid in _daemons(places) or not is_started_by_agent(pid, places)
 
 
-def is_started_by_agent(pid: int, places: Places) -> bool:
+def is_started_by_agent(pid: int, places: Places | Site) -> bool:
     """Whether it has a mark of this home, or is below one of its daemons or keepers. True if it is gone."""
     try:
         process = psutil.Process(pid)
@@ -43,11 +43,11 @@ def is_started_by_agent(pid: int, places: Places) -> bool:
     return _mark(process) >> _RANDOM_BITS == int(places.home_id, 16) % (1 << _HOME_BITS) | 1
 
 
-def _daemons(places: Places) -> set[int | None]:
+def _daemons(places: Places | Site) -> set[int | None]:
     return {lock_holder(lock) for lock in places.state.glob("daemon-*.lock")}
 
 
-def _is_keeper(process: psutil.Process, places: Places) -> bool:
+def _is_keeper(process: psutil.Process, places: Places | Site) -> bool:
     with suppress(psutil.Error):
         return process.cmdline()[-3:-1] == [MODULE, str(places.home)]
     return False

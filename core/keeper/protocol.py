@@ -14,7 +14,7 @@ VERSION = 1
 MAX_BODY_BYTES = 32 << 20
 MAX_REQUEST_BYTES = 1 << 20  # of a body that is sent to a keeper
 MAX_COLUMNS, MAX_ROWS = 1000, 500
-HOLD_SECONDS = 3.0  # after PASTED, the longest that a keeper waits for ENTER
+HOLD_SECONDS = 5.0  # after PASTED, the longest that a keeper waits for ENTER
 
 # To the keeper.
 ATTACH = b"A"  # a size. The sender is now the person, in place of any other.
@@ -75,6 +75,8 @@ class Typing(NamedTuple):
     keys: int = 0  # how many since the client started; a paste is one
     entered: int = 0  # what `keys` was just after the last plain Enter
     is_attached: bool = False
+    edits: int = 0  # those of the keys that were neither a plain Enter nor Escape
+    edits_at_enter: int = 0  # what `edits` was at the last plain Enter
 
     @classmethod
     def unpack(cls, body: bytes) -> "Typing":

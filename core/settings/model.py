@@ -7,6 +7,8 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StringConstraints
 from pydantic.alias_generators import to_camel
 
+from ..keeper.keys import control_byte
+
 MAX_CHARS = 100_000
 
 
@@ -27,6 +29,12 @@ def _address(text: str) -> str:
     return text
 
 
+def _leave_key(name: str) -> str:
+    control_byte(name)
+    return name
+
+
+LeaveKey = Annotated[str, AfterValidator(_leave_key)]
 Origin = Annotated[str, AfterValidator(_origin)]
 Address = Annotated[str, AfterValidator(_address)]
 Rule = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
@@ -146,6 +154,7 @@ class Dashboard(Section):
     bell: bool = Field(default=True, description="Ring when an agent needs you, or ends a long turn.")
     notification: bool = Field(default=True, description="Also send a terminal notification (OSC 9).")
     title: bool = Field(default=True, description="Count them in the window's title.")
+    leave_key: LeaveKey = Field(default="ctrl+\\", description="Leaves a hosted agent's screen. The agent runs on.")
 
 
 class Sandbox(Section):

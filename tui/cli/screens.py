@@ -1,5 +1,6 @@
 """Commands that take over the terminal. Each imports Textual itself, which is slow, so the demo can speak first."""
 
+import shlex
 import sys
 from argparse import Namespace
 from typing import TYPE_CHECKING
@@ -44,6 +45,27 @@ def attach(arguments: Namespace) -> int | None:
     if app.problem:
         raise Refusal(app.problem)
     return code
+
+
+def attach_hosted(places: Places, keeper_id: str, name: str) -> int | None:
+    """Shows a hosted agent's own screen. Leaving it while a card waits leads to the card."""
+    _need_terminal()
+    from .. import attaching
+
+    outcome = attaching.attach(places, keeper_id, name)
+    if outcome is attaching.Outcome.EXITED:
+        print(f"{name} has exited. `shellgate run --resume {shlex.quote(name)}` continues it.")
+        return 0
+    if outcome is attaching.Outcome.REPLACED:
+        print(f"{name} was attached from another terminal.")
+        return 0
+    print(f"{name} runs on. `shellgate attach {shlex.quote(name)}` returns to it.", flush=True)
+    if outcome is attaching.Outcome.LEFT:
+        return 0
+    from ..asking import start_daemon
+
+    start_daemon(places)
+    return _run_dashboard(places)
 
 
 def _run_dashboard(places: Places, *, tells_of_absence: bool = True) -> int | None:
