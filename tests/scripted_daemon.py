@@ -181,6 +181,25 @@ AGENTS = AgentsHere(
         agent("gemini", "done", "make test", 4, client="gemini", prompt=RENAME, reply=RENAMED, **long_turn_ended(1)),
     ]
 )
+HOSTED = [
+    Shells(shells=[shell("agent:ada", "idle", None, client="claude-code", agent="ada", is_hosted=True)]),
+    AgentsHere(
+        agents=[
+            agent(
+                "ada",
+                "working",
+                "make test",
+                1,
+                prompt="Fix the flaky export test",
+                is_hosted=True,
+                keeper="0123456789ab",
+                screen_id="agent:ada",
+                message_waits="it is working",
+            ),
+            agent("bob", "gone", "make", 2, prompt="Tidy the imports", can_resume=True, **long_turn_ended(3)),
+        ]
+    ),
+]
 CROWD = AgentsHere(
     agents=[
         *AGENTS.agents,

@@ -19,12 +19,17 @@ BACKLOG_BYTES = 128 << 10
 MAX_CAPTION_CHARS = 2000
 MAX_FOUND = 1000
 BOLD, DIM, RED = "1", "2", "31"  # the styles of captions, as SGR parameters
+# What a program can ask to hear of the mouse: presses, releases too, drags too, or every move.
+MOUSE_MODES = PRESSES, CLICKS, DRAGS, MOVES = 9, 1000, 1002, 1003
 _NEWLINE_MODE = b"\x1b[20h"
 _SKIPPED = b"\r\n\x1b[2m[output skipped here; the command's history has it]\x1b[m\r\n"
 _LONGEST_QUESTION_BYTES = 64
 _LEAVE_FULL_SCREEN = b"\x18\x1b[?1049l"
 # Ends any open sequence, then undoes colours, a scroll region, a hidden cursor, key and mouse modes, and line art.
-_RESET = b"\x18\x1b[m\x1b7\x1b[r\x1b8\x1b[?7;25h\x1b[?1;1000;1002;1003;1004;1006;2004l\x1b[4l\x1b(B\x0f"
+_RESET = (
+    b"\x18\x1b[m\x1b7\x1b[r\x1b8\x1b[?7;25h\x1b[?1;9;1000;1002;1003;1004;1005;1006;1015;1016;2004l"
+    b"\x1b[<99u\x1b[>4;0m\x1b[4l\x1b(B\x0f"
+)
 
 
 class View(NamedTuple):
@@ -33,6 +38,7 @@ class View(NamedTuple):
     total: int
     cursor: tuple[int, int] | None
     full_screen: bool
+    wants_mouse: bool
 
 
 class Screen:
@@ -79,8 +85,9 @@ class Screen:
         """Up to `height` rows from row `top` on, or the newest ones. A full-screen program is given whole."""
         emulator = self.emulator
         live, history, (x, y) = emulator.rows(), emulator.history_rows, emulator.cursor
+        wants_mouse = any(map(emulator.mode, MOUSE_MODES))
         if emulator.full_screen:
-            return View(live, 0, len(live), (x, y) if emulator.cursor_visible else None, True)
+            return View(live, 0, len(live), (x, y) if emulator.cursor_visible else None, True, wants_mouse)
         total = history + max(y, *(index for index, row in enumerate(live) if row.runs), 0) + 1
         oldest = history if height <= self.rows else 0  # what ctrl+l has cleared away stays out of view
         start = max(total - height, oldest) if top is None else min(top, total - 1)
@@ -88,7 +95,8 @@ class Screen:
         while len(rows) < height and start + len(rows) < history:
             rows += emulator.rows(start + len(rows))[: history - start - len(rows)]
         rows = (rows + live[max(start - history, 0) : total - history])[:height]
-        return View(rows, start, total, (x, history + y - start) if emulator.cursor_visible else None, False)
+        cursor = (x, history + y - start) if emulator.cursor_visible else None
+        return View(rows, start, total, cursor, False, wants_mouse)
 
     def find(self, text: str) -> list[int]:
         """The rows where `text` starts, in any case; the newest `MAX_FOUND`."""

@@ -68,7 +68,7 @@ class Steering:
     async def type(self, request: requests.Type) -> None:
         if not self._takeover:
             raise Refusal("No shell is taken over, so nothing was typed.")
-        await self._takeover.type(request.text, request.key, pasted=request.pasted)
+        await self._takeover.type(request)
 
     async def give_back(self) -> None:
         takeover, self._takeover = self._takeover, None

@@ -14,6 +14,7 @@ from contextlib import suppress
 
 import psutil
 
+from ..control.requests import Type
 from ..errors import Refusal
 from ..loop.changes import Changes
 from ..output.screen import COLUMNS, ROWS, Screen
@@ -21,7 +22,8 @@ from ..processes.environment import NO_WAITING
 from ..secrets.passwords import ASKS_FOR_ONE, PASSWORD, PasswordLine
 from .command import Command
 from .consoles import Console
-from .keys import encode_key
+from .keys import encode_key, key_that_sends
+from .mouse import encode_mouse
 from .shell import Shell
 from .waiting import Waiting
 
@@ -53,19 +55,20 @@ class Takeover:
             script = shlex.join(["env", *(f"-u{name}" for name in NO_WAITING), program, "-i"])
             self._own = await shell.run(program, f"person-{secrets.token_hex(4)}", None, None, personal=script)
 
-    async def type(self, text: str, key: str | None, *, pasted: bool) -> None:
+    async def type(self, typed: Type) -> None:
         shell = self.shell
         await shell.until_started()
         if not shell.running:  # what was meant for a command that has just ended, perhaps a password, is dropped
-            if not pasted and (text == "\r" or key == "enter"):
+            if not typed.pasted and (typed.text == "\r" or typed.key == "enter"):
                 await self.open_own_shell()
             return
-        if data := _typed(shell.screen, text, key, pasted):
+        if usual := _usual_bytes(shell.screen, typed):
             terminal = shell.process.terminal if shell.process else None
             asks = ASKS_FOR_ONE.search(shell.running.transcript.page.draft[-200:])
             is_hidden = bool(terminal and not terminal.closed and not terminal.echoes and (terminal.line_mode or asks))
-            if password := self._password.add(data, is_hidden=is_hidden):
+            if password := self._password.add(usual, is_hidden=is_hidden):
                 shell.host.secrets.learn_typed(PASSWORD, password)
+        if data := _bytes_for_program(shell.screen, typed):
             shell.send(data)
 
     async def give_back(self) -> None:
@@ -125,10 +128,10 @@ class ConsoleTakeover:
         changes.announce()
         log.info("%s taken over by a person", console.id)
 
-    async def type(self, text: str, key: str | None, *, pasted: bool) -> None:
+    async def type(self, typed: Type) -> None:
         """What was meant for a command that has just ended, perhaps a password, is dropped."""
         if keyboard := self._command.keyboard:
-            keyboard(_typed(self.shell.screen, text, key, pasted))
+            keyboard(_bytes_for_program(self.shell.screen, typed))
 
     async def give_back(self) -> None:
         self._command.changes.listeners.discard(self._check)
@@ -144,12 +147,27 @@ class ConsoleTakeover:
             self._on_exit()
 
 
-def _typed(screen: Screen, text: str, key: str | None, pasted: bool) -> bytes:
-    if key:
+def _bytes_for_program(screen: Screen, typed: Type) -> bytes:
+    """In the encoding that the program has asked for."""
+    if typed.mouse:
+        return encode_mouse(typed.mouse, screen)
+    emulator = screen.emulator
+    kitty_flags, modify_other_keys = emulator.kitty_flags, emulator.modify_other_keys
+    key = None if typed.pasted else typed.key or key_that_sends(typed.text)
+    if key and (kitty_flags or modify_other_keys):
+        with suppress(Refusal):
+            arrows = emulator.application_cursor
+            return encode_key(key, arrows, kitty_flags=kitty_flags, modify_other_keys=modify_other_keys)
+    return _usual_bytes(screen, typed)
+
+
+def _usual_bytes(screen: Screen, typed: Type) -> bytes:
+    if typed.key:
         with suppress(Refusal):  # a key that terminals cannot send, such as shift alone
-            return encode_key(key, screen.emulator.application_cursor)
+            return encode_key(typed.key, screen.emulator.application_cursor)
         return b""
-    if pasted:
+    text = typed.text
+    if typed.pasted:
         text = text.replace("\r\n", "\n").replace("\n", "\r")
         if screen.emulator.bracketed_paste:
             text = "\x1b[200~" + text.replace("\x1b", "") + "\x1b[201~"

@@ -59,6 +59,10 @@ def urgency(state: AgentState) -> int:
     return 2 if state == "gone" else 1
 
 
+def waits_in_shell(agent: AgentView) -> bool:
+    return agent.state == "needs-input" and not agent.asks_in_client
+
+
 def gist(agent: AgentView, width: int) -> Content:
     """The one thing to know beside its state."""
     if agent.waiting_for:
@@ -77,6 +81,17 @@ def gist(agent: AgentView, width: int) -> Content:
     step = one_line(f"last: {agent.last_step}", MUTED)
     room = max(width - step.cell_length - 2, width * 3 // 5)
     return prompt_line(agent.prompt).truncate(room, ellipsis=True) + "  " + step
+
+
+def arrival(agent: AgentView) -> str:
+    """What becomes of a message that is sent now, to follow the agent's name."""
+    if agent.state == "gone":
+        return "is gone, and gets the message if its session is resumed"
+    if agent.is_hosted and not agent.message_waits:
+        return "starts a turn with the message"
+    if agent.is_hosted:
+        return f"gets the message with its next result, or as its next turn: {agent.message_waits}"
+    return "gets the message in its next turn" if agent.state == "done" else "gets the message with its next result"
 
 
 def prompt_line(prompt: str, style: str = "") -> Content:

@@ -16,6 +16,7 @@ from .cards import command_lines
 from .dialogs import Prompt
 from .formats import MUTED, hints, one_line, plain, plain_lines, seconds_of, spread
 from .full_screen import FullScreen, MainList
+from .hosted import HostedAgents
 from .hub import Located
 from .leftovers_screen import LeftoversScreen
 from .part import Part
@@ -26,7 +27,10 @@ from .widgets import Document
 
 class _Agents(MainList[Located]):
     item_height = 2
-    empty = (" No agent is there. One shows here from its first prompt or call on.",)
+    empty = (
+        " No agent is there. Press C to start one.",
+        " One from another window shows here from its first prompt or call on.",
+    )
 
     def __init__(self, now: Callable[[], float], on_pick: Callable[[], None]) -> None:
         super().__init__(on_pick)
@@ -37,7 +41,8 @@ class _Agents(MainList[Located]):
         look = agent_lines.look_of(agent)
         place = os.path.basename(agent.workspace) + (f" ({agent.branch})" if agent.branch else "")
         client = "" if agent.client == agent.name else f" · {agent.client}"
-        name = plain(agent.name, "bold") + plain(f"  {place}{client}", MUTED)
+        hosted = " · hosted" if agent.is_hosted else ""
+        name = plain(agent.name, "bold") + plain(f"  {place}{client}{hosted}", MUTED)
         head = spread(Content.styled(f"{look.sign} ", look.style) + name, plain(look.word, look.style), width)
         remarks = plain(" · ".join(agent.remarks) or self._time(agent), MUTED)
         gist = agent_lines.gist(agent, max(width - remarks.cell_length - 4, 2))
@@ -54,8 +59,11 @@ class AgentsScreen(FullScreen):
     AgentsScreen .details { height: auto; max-height: 45%; }
     """
 
-    def __init__(self, part: Part, go: Callable[[Located], object], start: Located | None = None) -> None:
+    def __init__(
+        self, part: Part, hosted: HostedAgents, go: Callable[[Located], object], start: Located | None = None
+    ) -> None:
         self._part = part
+        self._hosted = hosted
         self._go = go
         self._start = start
         self.agents = _Agents(part.hub.now, self._show_details)
@@ -93,14 +101,38 @@ class AgentsScreen(FullScreen):
             "m": Deed("ask for a message", lambda: self._tell(chosen)),
             "n": Deed("ask for a name", lambda: self._rename(chosen)),
         }
+        if agent.can_resume:
+            deeds["b"] = Deed(f"bring back {agent.name}", lambda: self._hosted.resume(chosen))
         if agent.held:
             deeds["r"] = Deed(f"reject {count(len(agent.held), 'call')}", lambda: self._reject(chosen), decides=True)
         return deeds.get(event.key)
 
     def action_go(self) -> None:
+        chosen = self.agents.selected
+        if chosen and _is_to_enter(chosen.agent):
+            self._hosted.enter(chosen)
+        else:
+            self.action_show()
+
+    def action_show(self) -> None:
         if chosen := self.agents.selected:
             self.dismiss()
             self._go(chosen)
+
+    def action_start(self) -> None:
+        self._hosted.offer_to_start()
+
+    def action_end(self) -> None:
+        if chosen := self.agents.selected:
+            self._hosted.offer_to_end(chosen)
+        else:
+            self._say_none_is_there()
+
+    def action_resume(self) -> None:
+        if chosen := self.agents.selected:
+            self._hosted.resume(chosen)
+        else:
+            self._say_none_is_there()
 
     def action_review(self) -> None:
         if chosen := self.agents.selected:
@@ -132,7 +164,7 @@ class AgentsScreen(FullScreen):
             return
         agent = chosen.agent
         self.details.border_title = plain("Held until you resume it" if agent.held else agent.name)
-        self.details.border_subtitle = _keys_for(agent)
+        self.details.border_subtitle = _keys_for(agent, chosen.link.notices.preferences.leave_key)
         lines = _held_lines(agent) or _turn_lines(agent)
         if lines != self.details.lines:
             self.details.show(lines)
@@ -140,10 +172,13 @@ class AgentsScreen(FullScreen):
 
     def _tell(self, chosen: Located) -> None:
         def tell(text: str) -> None:
+            now = next((one for one in self._part.hub.agents if one.identity == chosen.identity), chosen)
             if text.strip():
-                self._send(chosen, Tell(name=chosen.agent.name, text=text), "gets it with its next result")
+                self._send(now, Tell(name=now.agent.name, text=text), agent_lines.arrival(now.agent))
 
-        self.app.push_screen(Prompt(f"A message for {chosen.agent.name}", "send", tell, limit=MAX_COMMENT_CHARS))
+        agent = chosen.agent
+        intro = [plain(f"{agent.name} {agent_lines.arrival(agent)}.", MUTED)]
+        self.app.push_screen(Prompt(f"A message for {agent.name}", "send", tell, intro, limit=MAX_COMMENT_CHARS))
 
     def _rename(self, chosen: Located) -> None:
         def rename(name: str) -> None:
@@ -165,10 +200,22 @@ class AgentsScreen(FullScreen):
         self._part.ask(request, Done, lambda _: self._part.confirm(f"{to.agent.name} {outcome}."), link=to.link)
 
 
-def _keys_for(agent: AgentView) -> Content | None:
+def _is_to_enter(agent: AgentView) -> bool:
+    """A card, or a prompt in a shell, is answered in the dashboard and not on the client's screen."""
+    return agent.is_hosted and agent.state != "needs-approval" and not agent_lines.waits_in_shell(agent)
+
+
+def _keys_for(agent: AgentView, leave_key: str) -> Content | None:
     if agent.held:
         return hints(("p", "resume"), ("r", "reject"), ("pgup pgdn", "scroll"))
-    return hints(("p", "resume")) if agent.paused else None
+    keys = [("p", "resume")] if agent.paused else []
+    if _is_to_enter(agent):
+        keys += [("enter", "attach"), (leave_key, "comes back")]
+    if agent.is_hosted:
+        keys += [("o", "watch"), ("x", "end")]
+    if agent.can_resume:
+        keys.append(("b", "bring back"))
+    return hints(*keys) if keys else None
 
 
 def _held_lines(agent: AgentView) -> list[Content]:
@@ -187,7 +234,8 @@ def _turn_lines(agent: AgentView) -> list[Content]:
     if agent.last_step and agent.last_step != agent.waiting_for:
         lines.append(Content.styled("Last step: ", MUTED) + one_line(agent.last_step))
     if agent.waiting_for:
-        where = "Answer it in its own window:" if agent.asks_in_client else "It waits here; enter goes there:"
+        is_elsewhere = agent.asks_in_client and not agent.is_hosted
+        where = "Answer it in its own window:" if is_elsewhere else "It waits here; enter goes there:"
         lines += [Content.styled(where, MUTED), *plain_lines(agent.waiting_for, "$text-warning")]
     elif agent.ending and agent.reply:
         lines += plain_lines(agent.reply)

@@ -26,12 +26,14 @@ class Alerts:
         self._done: set[str | None] = set()  # the ids of long turns that have ended since the person's last key
         self._title = ""
 
-    def update(self) -> None:
+    def update(self, *, rings: bool = True) -> None:
         needs = self._needs()
         news = [text for key, text in needs.items() if key not in self._known]
         self._known = set(needs)
         self._follow_prompts()
-        self._ring(news + self._ended_turns())
+        news += self._ended_turns()
+        if rings:
+            self._ring(news)
         self._show_counts()
 
     def note_presence(self) -> None:
@@ -43,6 +45,7 @@ class Alerts:
     def close(self) -> None:
         for timer in self._at_prompt.values():
             timer.cancel()
+        self._at_prompt.clear()
         self._set_title("")
 
     def _needs(self) -> dict[str, str]:

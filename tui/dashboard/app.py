@@ -1,6 +1,7 @@
 """The dashboard."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from textual import events
@@ -12,9 +13,12 @@ from .alerts import Alerts
 from .board import Board
 from .dialogs import Dialog, Finder, Picker, Prompt
 from .hub import Hub
+from .launcher import Launcher
+from .lending import Lender
 from .link import Link
 from .shell_app import ShellApp
 from .stage import Stage
+from .start_form import StartForm
 from .typing_guard import TypingGuard
 from .undo_preview import UndoPreview
 
@@ -30,9 +34,10 @@ class Dashboard(ShellApp):
     Toast { padding: 0 1; }
     """
 
-    def __init__(self, hub: Hub, *, tells_of_absence: bool = True) -> None:
+    def __init__(self, hub: Hub, *, tells_of_absence: bool = True, launcher: Launcher | None = None) -> None:
         super().__init__(hub)
-        self.board = Board(hub)
+        self._lender = Lender(self, self._look_away, self._look_again)
+        self.board = Board(hub, self._lender, launcher or Launcher())
         self.board.agents_bar.tells_of_absence = tells_of_absence
         self._alerts = Alerts(hub, self._write_to_terminal)
         self._theme_setting = self.theme
@@ -51,9 +56,17 @@ class Dashboard(ShellApp):
         self.run_worker(self.hub.run())
 
     def exit(self, *arguments: Any, **options: Any) -> None:
+        if self._lender.is_lent:
+            self._lender.recall(then=partial(self.exit, *arguments, **options))
+            return
         self.hub.on_news = lambda *_: None
         self._alerts.close()
         super().exit(*arguments, **options)
+
+    async def on_event(self, event: events.Event) -> None:
+        """What was typed right behind the key that lent the terminal was meant for the other program."""
+        if not (self._lender.is_lent and isinstance(event, events.InputEvent | events.Paste)):
+            await super().on_event(event)
 
     def press(self, event: events.Key) -> bool:
         self._alerts.note_presence()
@@ -67,14 +80,24 @@ class Dashboard(ShellApp):
                 return True
             return screen.press(event)
 
-        is_wanted_text = isinstance(screen, Prompt | Finder)
+        is_wanted_text = isinstance(screen, Prompt | Finder | StartForm)
         is_used = self.guard.press(event, screen.deed_of(event), act, is_wanted_text=is_wanted_text)
         self._has_strayed = event.is_printable and (self._has_strayed or not is_used)  # for those who type slowly
         return is_used or screen is self.board
 
     def paste(self) -> None:
-        if not isinstance(self.screen, Prompt):
+        if not isinstance(self.screen, Prompt | StartForm):
             self.guard.ignore_paste()
+
+    def _look_away(self) -> None:
+        self.hub.on_news = lambda *_: None
+        self.hub.look_away()
+        self._alerts.close()
+
+    def _look_again(self) -> None:
+        self._alerts.update(rings=False)
+        self.hub.on_news = self._hear
+        self.hub.switch(self.hub.current)
 
     def _keep_view(self) -> Callable[[], None]:
         depth, theme, put_board_back = len(self.screen_stack), self.theme, self.board.keep_view()
@@ -104,7 +127,7 @@ class Dashboard(ShellApp):
         self.notify(f"Copied the last {amount}." if len(text) > MAX_COPIED_CHARS else f"Copied {amount}.", timeout=2)
 
     def _write_to_terminal(self, text: str) -> None:
-        if self._driver:
+        if self._driver and not self._lender.is_lent:
             self._driver.write(text)
 
     def _hear(self, link: Link, event: Event | None) -> None:

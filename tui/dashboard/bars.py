@@ -60,8 +60,9 @@ class TopBar(Part):
             paused = sum(agent.paused for agent in agents)
             facts.append(count(len(agents), "agent") + f", {paused} paused" * bool(paused))
         if link.connected:
-            busy = sum(shell.status == "busy" for shell in link.shells.shells)
-            facts += [count(len(link.shells.shells), "shell"), f"{busy} busy"]
+            shells = [shell for shell in link.shells.shells if not shell.is_hosted]
+            busy = sum(shell.status == "busy" for shell in shells)
+            facts += [count(len(shells), "shell"), f"{busy} busy"]
         if link.notices.servers:
             facts.append(count(len(link.notices.servers), "server"))
         if len(self.hub.links) > 1:
@@ -147,7 +148,7 @@ def no_shell() -> list[Content]:
 def welcome(workspace: str) -> list[Content]:
     entry = json.dumps({"command": "shellgate", "args": ["mcp", "--workspace", workspace]})
     return [
-        Content.styled("Connect an agent, and its commands show here live.", "bold"),
+        Content.styled("Press C to start an agent, or connect one. Its commands show here live.", "bold"),
         Content(),
         Content.styled("shellgate setup", "$text-success"),
         Content.styled("for Claude Code, Codex, Gemini CLI and opencode", MUTED),

@@ -15,16 +15,20 @@ from ...core.errors import Refusal
 from ...core.places import Places
 from ..asking import start_daemon
 from . import keymap
+from .agent_lines import waits_in_shell
 from .agents_bar import AgentsBar
 from .agents_screen import AgentsScreen
 from .approvals_pane import ApprovalsPane
 from .bars import Banner, KeyBar, TopBar, no_shell, welcome
 from .cards_screen import CardsScreen
 from .formats import hints
+from .hosted import HostedAgents
 from .hub import Hub, Located
 from .interrupted_pane import InterruptedPane
 from .keymap import Key
+from .launcher import Launcher
 from .leftovers_screen import LeftoversScreen
+from .lending import Lender
 from .link import Link
 from .log_pane import LogPane
 from .menus import ServersDialog, help_dialog, palette_dialog, workspaces_dialog
@@ -58,7 +62,7 @@ class Board(Screen[None], inherit_bindings=False):
     Board.-zoomed.-asking #approvals { display: block; }
     """
 
-    def __init__(self, hub: Hub) -> None:
+    def __init__(self, hub: Hub, lender: Lender, launcher: Launcher) -> None:
         super().__init__(id="board")
         self.hub = hub
         self.stage = Stage(lambda shell_id: self.shells.pin(shell_id))
@@ -69,6 +73,7 @@ class Board(Screen[None], inherit_bindings=False):
         self.interrupted, self.log_pane = InterruptedPane(self.aside, self.reconcile), LogPane()
         self.top, self.banner, self.keys = TopBar(), Banner(), KeyBar(self.run)
         self.agents_bar = AgentsBar(self._open_agent, self._make_room_for_card)
+        self.hosted = HostedAgents(self.shells, lender, launcher, self._come_back_from)
         self._panes: list[Part] = [self.shells, self.approvals, self.interrupted, self.log_pane]
         self._shown_link, self._has_had_shells = hub.current, False
         for part in (*self._panes, self.stage, self.top, self.banner, self.agents_bar):
@@ -113,7 +118,7 @@ class Board(Screen[None], inherit_bindings=False):
             self.reconcile()
 
     def press(self, event: events.Key) -> bool:
-        key = keymap.find(self.pane.id or "", event.key)
+        key = self._key_for(event)
         if event.is_printable and not (key and key.leaves_card_listening):
             self.approvals.deafen()
         if key:
@@ -121,7 +126,7 @@ class Board(Screen[None], inherit_bindings=False):
         return key is not None
 
     def deed_of(self, event: events.Key) -> Deed | None:
-        key = keymap.find(self.pane.id or "", event.key)
+        key = self._key_for(event)
         if not (key and key.waits and event.is_printable and self.has(key.needs)):
             return None
         if key.is_for_card and not self.approvals.hears:
@@ -147,13 +152,14 @@ class Board(Screen[None], inherit_bindings=False):
         return put_back
 
     def go_to(self, chosen: Located) -> None:
+        """Shows what the agent waits for, else its own screen, else its latest shell."""
         link, agent = chosen
         if link is not self.hub.current:
             self.hub.switch(link)
         self._go_to_pane(self.shells)
-        self.shells.pin(agent.shell_id)
+        self.shells.pin(agent.shell_id if waits_in_shell(agent) else agent.screen_id or agent.shell_id)
         self.approvals.bring_up_card_of(agent.name)
-        if agent.state == "needs-input" and agent.asks_in_client:
+        if agent.asks_in_client and not agent.is_hosted:
             self.shells.confirm(f"{agent.name} asks in its own window. Answer it there.")
 
     def run(self, key: Key) -> None:
@@ -177,12 +183,15 @@ class Board(Screen[None], inherit_bindings=False):
         return need in self._needs_met()
 
     def _needs_met(self) -> set[str]:
-        shell, call = self.shells.selected, self.interrupted.selected
+        shown, call = self.shells.selected, self.interrupted.selected
+        shell = None if shown and shown.is_hosted else shown
         met = {
             "card": self.approvals.inbox,
             "branches": self.approvals.current and self.approvals.current.card.branches_offer,
             "cards": len(self.approvals.inbox) > 1,
             "shell": shell,
+            "screen": shown,
+            "hosted": self.stage.display and self.hub.owner_of(shown),
             "terminal": shell and self.stage.display and shell.has_terminal,
             "running": shell and shell.last and shell.last.exit_code is None,
             "search": self.stage.main.searched,
@@ -207,7 +216,7 @@ class Board(Screen[None], inherit_bindings=False):
             self.approvals.is_locked = bool(self.stage.held)
             self.approvals.tick()
         self._update_keys()
-        if self.approvals.inbox or any(is_running(shell) for shell in self.shells.items):
+        if self.approvals.inbox or any(is_running(shell) and not shell.is_hosted for shell in self.shells.items):
             self._ticker.resume()
         else:
             self._ticker.pause()  # no clock is on the screen
@@ -284,7 +293,18 @@ class Board(Screen[None], inherit_bindings=False):
         self.app.push_screen(ServersDialog(self.hub.current.notices.servers))
 
     def action_agents(self) -> None:
-        self.app.push_screen(AgentsScreen(self.shells, self.go_to))
+        self.app.push_screen(AgentsScreen(self.shells, self.hosted, self.go_to))
+
+    def action_start_agent(self) -> None:
+        self.hosted.offer_to_start()
+
+    def action_enter_agent(self) -> None:
+        if owner := self.hub.owner_of(self.shells.selected):
+            self.hosted.enter(owner)
+
+    def action_end_agent(self) -> None:
+        if owner := self.hub.owner_of(self.shells.selected):
+            self.hosted.offer_to_end(owner)
 
     def action_leftovers(self) -> None:
         self.app.push_screen(LeftoversScreen(self.shells))
@@ -316,9 +336,17 @@ class Board(Screen[None], inherit_bindings=False):
         rows = self.app.size.height - self.agents_bar.row_count
         self.set_class(bool(self.approvals.inbox) and rows < ROOMY_ROWS, "-cramped")
 
+    def _come_back_from(self, left: Located | None) -> None:
+        """The person is back where they came from, unless a card waits: then they are on it."""
+        while self.hub.inbox and self.app.screen is not self:
+            self.app.pop_screen()
+        if left and self.app.screen is self:
+            self.go_to(left)
+        self.approvals.deafen()
+
     def _open_agent(self, chosen: Located | None) -> None:
         if not self.stage.held:
-            self.app.push_screen(AgentsScreen(self.shells, self.go_to, chosen))
+            self.app.push_screen(AgentsScreen(self.shells, self.hosted, self.go_to, chosen))
 
     def _go_to_pane(self, pane: Part, *, is_zoomed: bool = False) -> None:
         """A list that is hidden with the focus would pass it to its neighbour, which ends the zoom."""
@@ -352,6 +380,9 @@ class Board(Screen[None], inherit_bindings=False):
             return "cards" in met or any(one.expired_cards for link in self.hub.links for one in link.agents.agents)
         return bool(key.label) and key.needs in met
 
+    def _key_for(self, event: events.Key) -> Key | None:
+        return keymap.find(self.pane.id or "", event.key, self._needs_met())
+
     def _keys_in_force(self) -> list[Key]:
         return keymap.in_force(self.pane.id or "")
 
@@ -370,7 +401,7 @@ class Board(Screen[None], inherit_bindings=False):
                 self.log_pane.add(event)
             case Released():
                 self.stage.released(event)
-            case Shells():
+            case Shells() | AgentsHere():  # a hosted agent's screen is listed with its state
                 self.shells.update()
             case InterruptedList():
                 self.interrupted.update()

@@ -221,13 +221,19 @@ class Prompt(Dialog):
             self.dismiss()
             if event.key == "enter":
                 self._accept(self._input.value)
-        elif event.key == "backspace":
-            self._input.action_delete_left()
-        elif event.is_printable and event.character:
-            self._input.insert_text_at_cursor(event.character)
-        else:
-            return False
-        return True
+            return True
+        return edit(self._input, event)
+
+
+def edit(field: Input, event: events.Key) -> bool:
+    """Types or deletes at once, so that an `enter` right behind finds the whole text. False for other keys."""
+    if event.key == "backspace":
+        field.action_delete_left()
+    elif event.is_printable and event.character:
+        field.insert_text_at_cursor(event.character)
+    else:
+        return False
+    return True
 
 
 class Reader(Dialog):

@@ -20,6 +20,7 @@ _DRAWN = "\u200c\u200d\u00a0\u202f\u2800\u3000"  # parts of emoji, and blanks th
 class Line(NamedTuple):
     row: int  # the screen's row that it starts in
     strip: Strip
+    column: int = 0  # where it starts, counted on through the rows that wrap
 
 
 def fold(rows: Sequence[Row], cursor: tuple[int, int] | None, width: int) -> list[Line]:
@@ -27,14 +28,20 @@ def fold(rows: Sequence[Row], cursor: tuple[int, int] | None, width: int) -> lis
     strips = _strips(rows, cursor)
     while strips and not strips[-1].cell_length:
         strips.pop()
-    return [Line(row, piece) for row, line in _whole_lines(rows, strips) for piece in _wrap(line, width)]
+    lines = []
+    for row, whole in _whole_lines(rows, strips):
+        column = 0
+        for piece in _wrap(whole, width):
+            lines.append(Line(row, piece, column))
+            column += piece.cell_length
+    return lines
 
 
 def crop(rows: Sequence[Row], cursor: tuple[int, int] | None, width: int, height: int) -> list[Line]:
     """For a full-screen program: the part around the cursor."""
     x, y = cursor or (0, 0)
     left, top = max(x - width + 1, 0), max(y - height + 1, 0)
-    return [Line(row, strip.crop(left, left + width)) for row, strip in enumerate(_strips(rows, cursor))][top:]
+    return [Line(row, strip.crop(left, left + width), left) for row, strip in enumerate(_strips(rows, cursor))][top:]
 
 
 def restyle(strip: Strip, start: int, end: int, style: Style) -> Strip:

@@ -60,12 +60,24 @@ class Hub:
     def password_prompts(self) -> list[tuple[Link, ShellView]]:
         return [(link, shell) for link in self.links for shell in link.shells.shells if shell.secret_input]
 
+    def places_of(self, link: Link) -> Places:
+        return Places(Path(link.workspace), self.places.home) if link.workspace else self.places
+
+    def owner_of(self, shell: ShellView | None) -> Located | None:
+        """The hosted agent whose own screen this is, in the workspace in view."""
+        owners = (agent for agent in self.current.agents.agents if shell and agent.screen_id == shell.id)
+        return next((Located(self.current, agent) for agent in owners), None)
+
     def tell(self, request: Request, link: Link | None = None) -> None:
         (link or self.current).tell(request, self.on_refusal)
 
-    def switch(self, link: Link) -> None:
+    def look_away(self) -> None:
+        """Until the next `switch`, the daemon sends no screen or log, and knows that nobody sees its cards."""
         self.current.in_view = False
         self.tell(Subscribe(in_view=False))
+
+    def switch(self, link: Link) -> None:
+        self.look_away()
         self.current, link.in_view, link.restarted = link, True, False
         self.on_news(link, None)
         self.tell(Subscribe(in_view=True))

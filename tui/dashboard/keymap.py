@@ -1,5 +1,6 @@
 """Every key of the dashboard. This one table feeds the keyboard, the footer, the help, the palette and the manual."""
 
+from collections.abc import Container
 from typing import NamedTuple
 
 LEAVE_KEY = "ctrl+right_square_bracket"
@@ -68,7 +69,9 @@ NEEDS = {
     "card": "No call waits for approval.",
     "branches": "No card in view is for a work branch or its pull request.",
     "cards": "There is no other card.",
-    "shell": "There is no shell yet. Press c to open one.",
+    "shell": "No shell is in view. Press c to open one.",
+    "screen": "There is no shell yet. Press c to open one.",
+    "hosted": "No agent's own screen is in view. Press C to start an agent.",
     "terminal": "No terminal is in view. Press 1 to pick a shell, or c to open one.",
     "running": "The shell in view runs no command.",
     "search": "Press / to search first.",
@@ -101,13 +104,17 @@ UNDO = (
     Key("pageup ctrl+u", "undo.page_up", "", "Scroll the diff back", "", "undo"),
 )
 AGENTS = (
-    Key("enter", "agents.go", "go", "Go to the agent's card or shell, in its workspace", "", "agents"),
+    Key("enter", "agents.go", "go", "Go to its card or prompt; else attach to it, or show its shell", "", "agents"),
+    Key("C", "agents.start", "start…", "Start an agent", "", "agents"),
     Key("v", "agents.review", "review", "Review what it has changed since you last looked", "", "agents"),
     Key("p", "agents.pause", "pause", "Hold the agent's next calls, or let them go on", "", "agents"),
     Key("r", "agents.reject", "", "Reject the calls of a paused agent that are held", "", "agents"),
-    Key("m", "agents.tell", "message…", "Put a message into the agent's next result", "", "agents"),
+    Key("m", "agents.tell", "message…", "Send a message; a hosted agent that is done starts a turn", "", "agents"),
+    Key("o", "agents.show", "", "Show its screen or its shell, in its workspace", "", "agents"),
+    Key("x", "agents.end", "", "End a hosted agent", "", "agents"),
+    Key("b", "agents.resume", "", "Bring back a hosted agent that has ended, with its conversation", "", "agents"),
     Key("n", "agents.rename", "rename…", "Give the agent another name", "", "agents"),
-    Key("P", "agents.leftovers", "processes", "Show what agents have left running", "", "agents"),
+    Key("P", "agents.leftovers", "", "Show what agents have left running", "", "agents"),
     Key("pagedown ctrl+d", "agents.page_down", "", "Scroll on: the agent's details, or else the list", "", "agents"),
     Key("pageup ctrl+u", "agents.page_up", "", "Scroll back", "", "agents"),
 )
@@ -164,16 +171,19 @@ SECTIONS = {
     "Shells": (
         Key("e", "board.agents", "agents", "Show the agents of every workspace; review, pause or tell one"),
         Key("T", "board.timeline", "timeline", "Open the timeline: turns, steps, their diffs, and undo", "connected"),
+        Key("C", "board.start_agent", "start agent", "Start an agent, perhaps in a worktree of its own"),
         Key("b", "interrupted.again", "start again", "Bring back a server that a crash or restart ended", "again"),
         Key("enter", "stage.take_over", "take over", "Take over the shell in view", "terminal"),
+        Key("enter", "board.enter_agent", "attach", "Attach to the agent whose screen is in view", "hosted"),
         GIVE_BACK._replace(label=""),
         Key("h", "shells.history", "history", "Show the shell's history, and each command's output", "shell"),
         Key("s", "shells.stop", "stop", "Stop the shell's command", "running"),
         Key("c", "shells.new", "new shell", "Open a new shell", "connected"),
         Key("x", "shells.close", "close", "Close the shell, and end all it started", "shell"),
+        Key("x", "board.end_agent", "end", "End the agent whose screen is in view", "hosted"),
         Key("z", "board.zoom", "zoom", "Zoom the terminal to the whole window, or go back"),
         Key("g", "board.grid", "grid", "Show a grid of several shells, or go back"),
-        Key("slash", "stage.search", "search", "Search the terminal and its scrollback", "shell"),
+        Key("slash", "stage.search", "search", "Search the terminal and its scrollback", "screen"),
         Key("n", "stage.older_match", "older", "Go to the match before", "search"),
         Key("N", "stage.newer_match", "newer", "Go to the match after", "search"),
     ),
@@ -218,7 +228,7 @@ SECTIONS = {
         Key("escape", "board.back", "", "Get out: of a search, scrollback, filter, zoom, pane, picked shell or notice"),
         Key("colon ctrl+p", "board.palette", "", "Find any of these by name (also ctrl+p)"),
         Key("question_mark", "board.help", "help", "Show the help, with every key"),
-        Key("q ctrl+c", "board.quit", "quit", "Quit; the shells keep running"),
+        Key("q ctrl+c", "board.quit", "quit", "Quit; shells and hosted agents keep running"),
     ),
 }
 KEYS = [key for section in SECTIONS.values() for key in section]
@@ -230,5 +240,8 @@ def in_force(pane: str) -> list[Key]:
     return own + [key for key in KEYS if not key.pane and key.keys not in {taken.keys for taken in own}]
 
 
-def find(pane: str, pressed: str) -> Key | None:
-    return next((key for key in in_force(pane) if pressed in key.keys.split()), None)
+def find(pane: str, pressed: str, needs_met: Container[str]) -> Key | None:
+    """Of several meanings, the first whose need is met, else the first."""
+    meanings = [key for key in in_force(pane) if pressed in key.keys.split()]
+    usable = [key for key in meanings if key.needs in needs_met]
+    return next(iter(usable or meanings), None)

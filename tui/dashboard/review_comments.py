@@ -6,6 +6,7 @@ from ...core.control.items import AgentView
 from ...core.control.review import MAX_REVIEW_COMMENT_CHARS, Comment, Comments, PutComment, SendComments
 from ...core.errors import Refusal
 from ...core.wording.text import count, shorten, visible
+from . import agent_lines
 from .dialogs import Prompt, confirm
 from .formats import MUTED, plain
 from .part import Part
@@ -63,8 +64,6 @@ class Commenting:
 
 
 def _arrival(name: str, agent: AgentView | None) -> str:
-    if not agent or agent.state == "gone":
+    if not agent:
         return f"{name} is gone, and gets the message if its session is resumed."
-    if agent.state == "done":
-        return f"{name} gets the message in its next turn."
-    return f"{name} gets the message with its next result."
+    return f"{name} {agent_lines.arrival(agent)}."

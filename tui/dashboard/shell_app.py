@@ -7,7 +7,9 @@ import sys
 import time
 from abc import abstractmethod
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
+from typing import Any
 
 from textual import events
 from textual.app import App
@@ -61,6 +63,14 @@ class ShellApp(App[None]):
     def paste(self) -> None:
         """Text has been pasted that is not for a shell."""
 
+    def run(self, **options: Any) -> None:
+        keyboard.report_modified_keys(True)
+        try:
+            super().run(**options)
+        finally:
+            with suppress(OSError):  # the window may have been closed
+                keyboard.report_modified_keys(False)
+
     def get_line_filters(self) -> Sequence[LineFilter]:
         """Under NO_COLOR, Textual by itself would still paint in greys."""
         return [self._no_colour] if self.no_color else super().get_line_filters()
@@ -89,6 +99,8 @@ class ShellApp(App[None]):
 
     async def on_event(self, event: events.Event) -> None:
         """Keys are dealt with here, one by one, so that those right behind `enter` already go to the shell."""
+        if isinstance(event, events.MouseEvent) and not event.is_forwarded and self.stage.point(event):
+            return
         if not isinstance(event, events.Key | events.Paste) or event.is_forwarded:
             await super().on_event(event)
         elif self.stage.held or self.stage.is_lost:

@@ -5,10 +5,11 @@ from functools import partial
 
 from textual.content import Content
 
-from ...core.control.items import CommandView, ShellView
+from ...core.control.items import AgentView, CommandView, ShellView
 from ...core.control.replies import CommandOutput, History, Opened
 from ...core.control.requests import CloseShell, GetHistory, GetOutput, NewShell, StopCommand
 from ...core.wording.text import duration, iso_time, shorten
+from . import agent_lines
 from .dialogs import Choice, Picker, Reader, confirm
 from .formats import MUTED, clock, empty_title, ending, folder, plain, plain_lines, spread, took
 from .part import Part
@@ -58,7 +59,8 @@ class ShellsPane(Listing[ShellView], Part):
             self.update()
 
     def opened(self) -> None:
-        self.action_history()
+        if not (self.selected and self.selected.is_hosted):
+            self.action_history()
 
     def back(self) -> bool:
         was_pinned = self.pinned is not None
@@ -66,6 +68,8 @@ class ShellsPane(Listing[ShellView], Part):
         return was_pinned
 
     def draw(self, item: ShellView, width: int) -> Sequence[Content]:
+        if item.is_hosted and (owner := self.hub.owner_of(item)):
+            return self._draw_agent(owner.agent, item, width)
         glyph, state, style = _describe(item)
         head = Content.assemble((f"{glyph} ", style.replace("reverse ", "")), plain(item.id, "bold"))
         if item.sandbox:
@@ -79,7 +83,18 @@ class ShellsPane(Listing[ShellView], Part):
             spread(place, detail, width),
         ]
 
+    def _draw_agent(self, agent: AgentView, screen: ShellView, width: int) -> Sequence[Content]:
+        look = agent_lines.look_of(agent)
+        head = Content.assemble((f"{look.sign} ", look.style), plain(agent.name, "bold"))
+        return [
+            spread(head, Content.styled(look.word, look.style), width),
+            Content("  ") + agent_lines.gist(agent, width - 2),
+            plain(f"  its screen · {folder(screen.cwd, self.workspace)}", MUTED),
+        ]
+
     def is_steady(self, item: ShellView) -> bool:
+        if item.is_hosted:  # it shows its agent's state
+            return False
         return item.last is None or item.last.exit_code is not None  # else it shows a clock
 
     def _times(self, shell: ShellView) -> tuple[Content, Content]:

@@ -51,6 +51,7 @@ class Stage(Part):
         self._sent_hold: TakeOver | None = None
         self._matches: list[int] = []
         self._match = 0
+        self._is_dragging = False  # a press has gone to the program, and its release has not
 
     @property
     def being_read(self) -> str | None:
@@ -96,6 +97,17 @@ class Stage(Part):
         if self.main.top is not None:
             self.main.go_to(None)
         self.hub.tell(keyboard.typed(event))
+
+    def point(self, event: events.MouseEvent) -> bool:
+        """Gives the mouse to the held program if it has asked for it, and says whether it has."""
+        is_inside = self.main.content_region.contains_point(event.screen_offset)
+        if not (self.held and self.main.wants_mouse and (is_inside or self._is_dragging)):
+            self._is_dragging = False
+            return False
+        if isinstance(event, events.MouseDown | events.MouseUp):
+            self._is_dragging = isinstance(event, events.MouseDown)
+        self.hub.tell(keyboard.pointed(event, self.main.cell_at(event.screen_offset)))
+        return True
 
     def released(self, event: Released) -> None:
         if event.shell_id == self.held:
@@ -217,10 +229,9 @@ class Stage(Part):
         terminal.set_class(terminal is self.main and len(self._shells) > 1, "-main")
         title = subtitle = None
         if shell:
-            about = plain(
-                f" · {shell.agent or shell.client} · {folder(shell.cwd, self.workspace)}", f"not bold {MUTED}"
-            )
-            title = Content.assemble("▶ " if terminal.has_class("-main") else "", plain(shell.id), about)
+            name, owner = (shell.agent, "its screen") if shell.is_hosted else (shell.id, shell.agent or shell.client)
+            about = plain(f" · {owner} · {folder(shell.cwd, self.workspace)}", f"not bold {MUTED}")
+            title = Content.assemble("▶ " if terminal.has_class("-main") else "", plain(name), about)
             subtitle = self._state(terminal, shell, is_held)
             if terminal.shows_cursor != is_running(shell):
                 terminal.shows_cursor = is_running(shell)
@@ -237,6 +248,8 @@ class Stage(Part):
             return plain(f"/{terminal.searched}: {place}  ", "$text") + keys
         if terminal.top is not None:
             return plain(f"{terminal.rows_back} rows back  ", "$text-warning") + hints(("esc", "live"))
+        if shell.is_hosted:
+            return hints(("enter", "attach"), (self.hub.current.notices.preferences.leave_key, "comes back"))
         if shell.secret_input:
             return Content.styled("A password is wanted: enter to type it", "bold $text-warning")
         if terminal.is_full_screen and shell.has_terminal and terminal is self.main:
@@ -246,4 +259,4 @@ class Stage(Part):
 
 
 def is_running(shell: ShellView) -> bool:
-    return shell.status in ("busy", "waiting-for-input")
+    return shell.is_hosted or shell.status in ("busy", "waiting-for-input")

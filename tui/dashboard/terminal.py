@@ -6,7 +6,7 @@ from itertools import zip_longest
 
 from rich.style import Style
 from textual.content import Content
-from textual.geometry import Region, Size
+from textual.geometry import Offset, Region, Size
 from textual.selection import Selection
 from textual.strip import Strip
 from textual.widget import Widget
@@ -48,6 +48,22 @@ class Terminal(Widget):
     @property
     def is_full_screen(self) -> bool:
         return bool(self._frame and self._frame.full_screen)
+
+    @property
+    def wants_mouse(self) -> bool:
+        """Whether the program has asked for the mouse, and its live screen is in view."""
+        return bool(self._frame and self._frame.wants_mouse) and self.top is None
+
+    def cell_at(self, point: Offset) -> Offset:
+        """The shell's cell that is nearest to this point of the window. Rows count from the oldest."""
+        x, y = (point - self.content_region.offset).clamp(*self.size)
+        top = self._frame.top if self._frame else 0
+        if y < len(self._lines):
+            line = self._lines[y]
+            return Offset(line.column + x, top + line.row)
+        last_row = self._lines[-1].row if self._lines else 0
+        lines_above = sum(line.row < last_row for line in self._lines)
+        return Offset(x, top + last_row + y - lines_above)
 
     def show_shell(self, shell_id: str | None) -> None:
         if shell_id != self.shell_id:

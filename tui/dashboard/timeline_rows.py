@@ -6,6 +6,8 @@ from typing import NamedTuple
 from ...core.control.items import StepView
 from ...core.control.turns import TurnView
 
+_PERSON = ("dashboard", "cli")  # how `decided_by` starts, if a person decided
+
 
 class Heading(NamedTuple):
     turn: TurnView
@@ -37,7 +39,9 @@ Row = Heading | Step | Fold
 
 
 def is_quiet(step: StepView) -> bool:
-    """It is known to have changed nothing, and did not fail."""
+    """It is known to have changed nothing, here or elsewhere. It did not fail, and no person had to decide it."""
+    if step.is_beyond_undo or (step.decided_by or "").partition(",")[0] in _PERSON:
+        return False
     has_succeeded = step.status == "completed" and not step.exit_code
     return has_succeeded and not (step.change_count or step.changed_git or step.not_covered)
 

@@ -11,9 +11,17 @@ import uuid
 from typing import Any
 
 from ...core.errors import Refusal
+from ...core.places import Places
 
 SHELLGATE = [sys.executable, "-Pc", "import sys; from shellgate.tui.cli.main import main; sys.exit(main())"]
 PROGRAM_NAME = "claude"  # among the first words of the process's command, this makes it one client
+_CLIENT_VARIABLES = ("CLAUDE", "CODEX", "GEMINI", "OPENCODE")
+
+
+def environment_for(places: Places) -> dict[str, str]:
+    """Without a real client's variables, which would lead its hooks to the person's own project."""
+    environment = {key: value for key, value in os.environ.items() if not key.startswith(_CLIENT_VARIABLES)}
+    return {**environment, "SHELLGATE_HOME": str(places.home)}
 
 
 class StandIn:

@@ -13,11 +13,9 @@ from pathlib import Path
 from ...core.client import launch
 from ...core.errors import Refusal
 from ...core.places import Places
-from ..asking import stop_daemon
-from . import project
-from .client import PROGRAM_NAME
-
-_CLIENT_VARIABLES = ("CLAUDE", "CODEX", "GEMINI", "OPENCODE")
+from ..asking import all_running, stop_daemon
+from . import launcher, project
+from .client import PROGRAM_NAME, environment_for
 
 
 @contextmanager
@@ -32,11 +30,14 @@ def scratch_scene() -> Iterator[Places]:
         with ExitStack() as stack:
             stack.callback(stop_daemon, places)
             stack.callback(stop_daemon, second)
+            stack.callback(_stop_other_daemons, places)
+            stack.callback(launcher.end_all, places)
             agents = [stack.enter_context(_agent("profiler", second))]
             _crash_in_mid_call(places)
             agents += [stack.enter_context(_agent(name, places)) for name in ("releaser", "builder")]
             for agent in agents:
                 _wait_until_ready(agent)
+            launcher.host(places, launcher.FIRST_NAME)
             for agent in agents:
                 print("go", file=agent.stdin, flush=True)
             yield places
@@ -44,12 +45,10 @@ def scratch_scene() -> Iterator[Places]:
 
 @contextmanager
 def _agent(name: str, places: Places) -> Iterator[subprocess.Popen[str]]:
-    """Without a real client's variables, which would lead its hooks to the person's own project."""
-    environment = {key: value for key, value in os.environ.items() if not key.startswith(_CLIENT_VARIABLES)}
     with subprocess.Popen(
         [sys.executable, "-Pm", f"{__package__}.agent", PROGRAM_NAME, name],
         cwd=places.workspace,
-        env={**environment, "SHELLGATE_HOME": str(places.home)},
+        env=environment_for(places),
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,
@@ -60,6 +59,12 @@ def _agent(name: str, places: Places) -> Iterator[subprocess.Popen[str]]:
             yield process
         finally:
             os.killpg(process.pid, signal.SIGKILL)  # with its `shellgate mcp` and hooks, which would start a daemon
+
+
+def _stop_other_daemons(places: Places) -> None:
+    """The person may have started agents in new worktrees."""
+    for running in all_running(places):
+        stop_daemon(running)
 
 
 def _wait_until_ready(agent: subprocess.Popen[str]) -> None:

@@ -2,7 +2,7 @@
 
 import pytest
 
-from shellgate.core.shells.keys import encode_key
+from shellgate.core.shells.keys import encode_key, key_that_sends
 from shellgate.tui.dashboard.keyboard import KeyParser, typed
 from shellgate.tui.dashboard.keymap import LEAVE_KEY
 
@@ -41,6 +41,29 @@ def test_a_key_of_the_kitty_protocol_becomes_xterms(code):
     assert sent(f"\x1b[{code}u") == KITTY[code]
 
 
-@pytest.mark.parametrize("pressed", ["\x1d", "\x1b\x1d", "\x1b[93;5u", "\x1b[93;133u"])
+@pytest.mark.parametrize("pressed", ["\x1d", "\x1b\x1d", "\x1b[93;5u", "\x1b[93;133u", "\x1b[27;5;93~"])
 def test_the_key_that_leaves_is_always_known(pressed):
     assert keys(pressed)[-1].key == LEAVE_KEY
+
+
+@pytest.mark.parametrize(
+    ("pressed", "disambiguated", "with_text", "modified"),
+    [
+        ("a", "a", "\x1b[97;;97u", "a"),
+        ("A", "A", "\x1b[97;2;65u", "A"),
+        ("\r", "\r", "\x1b[13u", "\r"),
+        ("\x1b[Z", "\x1b[9;2u", "\x1b[9;2u", "\x1b[Z"),
+        ("\x1b[98;3u", "\x1b[98;3u", "\x1b[98;3u", "\x1b[27;3;98~"),
+        ("\0", "\x1b[32;5u", "\x1b[32;5u", "\x1b[27;5;32~"),
+        ("\x1b[97;6u", "\x1b[97;6u", "\x1b[97;6u", "\x1b[27;6;65~"),
+        ("\x1b[127;5u", "\x1b[127;5u", "\x1b[127;5u", "\x1b[27;5;127~"),
+        ("\x1bOR", "\x1b[13~", "\x1b[13~", "\x1bOR"),
+        ("\x1b[1;5C", "\x1b[1;5C", "\x1b[1;5C", "\x1b[1;5C"),
+    ],
+)
+def test_a_program_that_asks_gets_the_modifiers(pressed, disambiguated, with_text, modified):
+    (request,) = map(typed, keys(pressed))
+    key = request.key or key_that_sends(request.text)
+    assert encode_key(key, kitty_flags=1).decode() == disambiguated
+    assert encode_key(key, kitty_flags=25).decode() == with_text
+    assert encode_key(key, modify_other_keys=True).decode() == modified

@@ -9,6 +9,7 @@ from scripted_daemon import (
     EDIT,
     EXPIRED,
     FULL,
+    HOSTED,
     SERVERS,
     TIMELINE,
     WORK_BRANCH,
@@ -18,6 +19,7 @@ from scripted_daemon import (
 )
 from shellgate.core.control.events import Cards, Notices, Shells
 from shellgate.core.control.replies import ExpiredList
+from shellgate.tui import hosting
 from shellgate.tui.dashboard import approvals_pane
 
 SIZES = pytest.mark.parametrize("size", [(80, 24), (200, 60)], ids=["small", "large"])
@@ -46,6 +48,7 @@ ON_FULL = {
     "palette": ": s h e",
 }
 ON_SUPERVISED = {"away": "", "agents": "e", "cards": "L space", "timeline": "T home", "turn": "T home down"}
+ON_HOSTED = {"screen": "", "agents": "e", "message": "e m", "end": "x", "start": "C right a d a"}
 ON_EMPTY = {"board": "", "grants": "G", "log": "4 l"}
 
 
@@ -106,3 +109,11 @@ def test_supervising(scene, looks_the_same, name):
 def test_ten_agents(scene, looks_the_same):
     scene.serve([FULL[0], CROWD])
     assert looks_the_same("")
+
+
+@pytest.mark.parametrize("size", [(80, 24)], ids=["small"])
+@pytest.mark.parametrize("name", ON_HOSTED)
+def test_hosted(scene, looks_the_same, monkeypatch, name):
+    monkeypatch.setattr(hosting, "installed_clients", lambda: ["claude-code", "codex", "gemini", "opencode"])
+    scene.serve(HOSTED)
+    assert looks_the_same(ON_HOSTED[name])

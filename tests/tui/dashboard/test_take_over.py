@@ -138,3 +138,34 @@ def test_a_confined_shell_is_marked_and_confines_the_person_too(gate, terminal):
     screen.press("C-]")
     until(lambda: agent.shells()["boxed"]["status"] == "idle")
     assert agent.run("ls", shellId="boxed").out == "mine"
+
+
+SHIFT_ENTER, CTRL_ENTER, ESCAPE = "\x1b[13;2u", "\x1b[27;5;13~", "\x1b[27u"
+CLICK, DRAG, MOVE, WHEEL = "\x1b[<0;{at}M\x1b[<0;{at}m", "\x1b[<32;{at}M", "\x1b[<35;{at}M", "\x1b[<81;{at}M"
+
+
+def test_keys_and_the_mouse_come_as_the_program_has_asked(gate, window):
+    """One program after the other in the same shell, so each also shows that the one before has left no mode on."""
+    keys = f"{SHIFT_ENTER}{CTRL_ENTER}{ESCAPE}\x03A"
+    mouse = f"{MOVE}{DRAG}{CLICK}{WHEEL}"
+    programs = [
+        (r"\033[>1u", keys, "\x1b[13;2u\x1b[13;5u\x1b[27u\x1b[99;5uA"),
+        (r"\033[>4;2m", keys, "\x1b[27;2;13~\x1b[27;5;13~\x1b\x1b[27;5;99~A"),
+        (r"\033[?1002;1006h", mouse, "\x1b[<32;3;2M\x1b[<0;3;2M\x1b[<0;3;2m\x1b[<81;3;2M"),
+        ("", f"{MOVE}{keys}", "\r\r\x1b\x03A"),
+        (r"\033[?1049;1000h", mouse, '\x1b[M #"\x1b[M##"\x1b[Mq#"'),
+    ]
+    agent, screen = gate.agent(), window()
+    for number, (modes, pressed, wanted) in enumerate(programs):
+        got = gate.workspace / f"got-{number}"
+        ready = rf"seq 60; stty raw -echo; printf '{modes}\033[H\033[2J\n  ready\041{number}'"
+        agent.run(f"{ready}; head -c {len(wanted)} > {got.name}; stty sane", shellId="one", background=True)
+        screen.see(f"ready!{number}")
+        screen.type(ENTER)
+        screen.see(HELD, "taken over")
+        column, row = screen.place_of(f"ready!{number}")
+        screen.type(pressed.format(at=f"{column};{row}"))
+        until(lambda: agent.shells()["one"]["status"] == "idle", f"program {number} to get its input")
+        assert got.read_bytes() == wanted.encode()
+        screen.type(LEAVE)
+        until(lambda: not agent.shells()["one"]["takenOver"])

@@ -31,6 +31,10 @@ def test_a_step_of_no_known_turn_is_never_folded():
         {"status": "interrupted"},
         {"changed": ["a"]},
         {"changed_git": True},
+        {"status": "rejected"},
+        {"decided_by": "dashboard"},
+        {"decided_by": "cli, late, for call-ab-1"},
+        {"decided_by": "grant g-1", "is_beyond_undo": True},
         {"not_covered": "the scan was not over"},
     ],
 )
