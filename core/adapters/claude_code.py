@@ -25,7 +25,7 @@ from .adapter import (
     usual_shell,
 )
 from .claude_code_sessions import FOLDER, ClaudeCodeSessions
-from .launching import Launching, spellings
+from .launching import CURSOR, Launching, spellings
 from .session_records import MISSHAPEN
 from .sessions import SessionEvent, SessionReader
 
@@ -84,6 +84,11 @@ class ClaudeCode(Adapter):
 
     moments = {"PreToolUse": Moment.BEFORE, "PostToolUse": Moment.AFTER, "PostToolUseFailure": Moment.AFTER}
     sessions: SessionReader = ClaudeCodeSessions()
+    launching = Launching(
+        lasting=spellings("--model", "--permission-mode"),
+        mention=r"(?<![A-Za-z0-9\\])@(?=\S)",
+        empty_input=rf"^❯\s{CURSOR}\n*(?:\n─|\Z)",
+    )
     shell_tools: tuple[str, ...] = ("Bash", "Monitor", "PowerShell", "ExitWorktree")
     code_tools: tuple[str, ...] = ("REPL",)
     edit_tools: tuple[str, ...] = ("Edit", "Write", "MultiEdit", "NotebookEdit")
@@ -191,7 +196,6 @@ class ClaudeCodeAdvised(ClaudeCode):
     asks_itself = True
     moments = {**ClaudeCode.moments, "PermissionRequest": Moment.DIALOG}
     sessions = SessionReader()
-    launching = Launching(lasting=spellings("--model", "--permission-mode"), mention=r"(?<![A-Za-z0-9\\])@(?=\S)")
     shell_tools = ("Bash",)
     code_tools = ()
     edit_tools = ()

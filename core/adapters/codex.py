@@ -21,7 +21,7 @@ from .adapter import (
     usual_shell,
 )
 from .codex_sessions import CodexSessions
-from .launching import Launching, spellings
+from .launching import CURSOR, Launching, spellings
 from .session_records import MISSHAPEN, TAIL_BYTES
 
 _EXIT = re.compile(r"(?:.*\n){0,3}Process exited with code (\d+)\n")
@@ -46,6 +46,7 @@ class Codex(Adapter):
         resume="resume",
         always=("--no-daemon",),  # the shared server would run its hooks as another terminal's, and outlive `end`
         lasting=spellings("-m --model", "-s --sandbox", "-a --ask-for-approval", "-p --profile"),
+        empty_input=rf"^› {CURSOR}\n[─\n]",
     )
     shell_tools = ("Bash",)
     code_tools = ("js_repl", "mcp__node_repl__js", "mcp__cua_repl__js")

@@ -25,7 +25,7 @@ from .adapter import (
     usual_shell,
 )
 from .gemini_sessions import REFERENCED, GeminiSessions
-from .launching import Launching, spellings
+from .launching import CURSOR, Launching, spellings
 from .session_records import MISSHAPEN
 
 _FOLDER = Folder(".gemini", "GEMINI_CLI_HOME", ".gemini", notes=r"tmp/[^/]+/(?:(?:[^/]+/)?plans|memory)/.+\.md")
@@ -50,7 +50,11 @@ class Gemini(Adapter):
 
     moments = {"BeforeTool": Moment.BEFORE, "AfterTool": Moment.AFTER}
     sessions = GeminiSessions()
-    launching = Launching(lasting=spellings("-m --model", "--approval-mode"), mention=r"(?<!\\)@(?=\S)")
+    launching = Launching(
+        lasting=spellings("-m --model", "--approval-mode"),
+        mention=r"(?<!\\)@(?=\S)",
+        empty_input=rf"[>*] {CURSOR} +Type your message",
+    )
     shell_tools = ("run_shell_command",)
     edit_tools = ("replace", "write_file")
     read_tools = ("read_file", "read_many_files", "grep_search", "search_file_content")

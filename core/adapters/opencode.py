@@ -22,8 +22,11 @@ from .adapter import (
     script_in,
     usual_shell,
 )
-from .launching import Launching, spellings
+from .launching import CURSOR, Launching, spellings
 from .opencode_sessions import OpencodeSessions
+_ROW_END = r"(?: {20}.*)?\n"  # a wide screen has a side bar
+# A box of three empty rows, and one that names the mode. In shell mode, Enter would run the text.
+_EMPTY_INPUT = rf"^(?! *┃).*\n *┃{_ROW_END} *┃  {CURSOR}{_ROW_END} *┃{_ROW_END} *┃  (?!Shell).*\n *╹"
 
 
 class Opencode(Adapter):
@@ -48,7 +51,7 @@ class Opencode(Adapter):
     )
 
     sessions = OpencodeSessions()
-    launching = Launching(resume="--session", lasting=spellings("-m --model", "--agent"))
+    launching = Launching(resume="--session", lasting=spellings("-m --model", "--agent"), empty_input=_EMPTY_INPUT)
     shell_tools = ("bash",)
     edit_tools = ("edit", "write", "multiedit", "apply_patch", "patch")
     read_tools = ("read", "grep", "lsp")

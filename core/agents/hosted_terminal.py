@@ -1,13 +1,16 @@
 """The daemon's connection to one keeper: a copy of the client's screen, and the way to paste into it."""
 
 import asyncio
+import re
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import pairwise
 
 from ..keeper import launch, protocol
 from ..keeper.protocol import Typing
 from ..loop.changes import Changes
 from ..loop.sockets import write_if_open
+from ..output.rows import Row
 from ..output.screen import Screen
 from ..places import Places
 from ..processes.execution import Execution
@@ -63,12 +66,11 @@ class HostedTerminal:
     def cursor(self) -> tuple[int, int]:
         return self.screen.emulator.cursor
 
-    def lines(self, *, with_dim: bool = True) -> list[str]:
-        """The screen's rows as text. What is dim in a client's input is a hint, and nothing that was typed."""
-        return [
-            "".join(text for text, style in row.runs if with_dim or "dim" not in style.split())
-            for row in self.screen.emulator.rows()
-        ]
+    def lines(self) -> list[str]:
+        return ["".join(text for text, _ in row.runs) for row in self.screen.emulator.rows()]
+
+    def lines_without_hints(self) -> list[str]:
+        return [_without_hints(row) for row in self.screen.emulator.rows()]
 
     async def watch(self, places: Places) -> None:
         """Returns when the connection ends. Raises a refusal if there can be none."""
@@ -116,3 +118,12 @@ class HostedTerminal:
         elif kind in _ANSWERS:
             self._answer = kind
             self.changes.announce()
+
+
+def _without_hints(row: Row) -> str:
+    """What is dim in a client's input was not typed. A cursor that the client draws may cover the first letter."""
+    kept = []
+    for (text, style), (_, next_style) in pairwise([*row.runs, ("", "")]):
+        is_hint = "dim" in style.split() or ("reverse" in style.split() and "dim" in next_style.split())
+        kept.append(re.sub(r"[^─]", " ", text) if is_hint else text)  # a rule may be dim too
+    return "".join(kept)

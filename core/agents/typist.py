@@ -23,7 +23,7 @@ from .hosted_terminal import HostedTerminal
 from .registry import FROM_THE_PERSON, Agents
 
 SETTLE_SECONDS = 0.5  # without a key or an event, before a paste: the client draws its input only after its last hook
-ECHO_SECONDS = 2.0  # for the pasted text to show. With the next one, it is less than the keeper holds keys for.
+ECHO_SECONDS = protocol.HOLD_SECONDS - 1  # for the pasted text to show
 ENTER_SECONDS = 0.3  # sooner than this, clients take Enter for a part of the paste
 CONFIRM_SECONDS = 15.0
 ECHO_CHARS = 20  # of the text's start or end, which are looked for
@@ -52,7 +52,7 @@ class Typist:
             return "its screen did not take the text"
         if self._hosting.awaits_prompt and typing.keys == self._hosting.sent_keys:
             return None
-        if self._launching.shows_empty_input(self._terminal.lines(with_dim=False), self._terminal.cursor):
+        if self._launching.shows_empty_input(self._terminal.lines_without_hints(), self._terminal.cursor):
             return None
         return "something may be half typed or open on its screen"
 
@@ -66,7 +66,12 @@ class Typist:
         assert typing
         self._hosting.typed = list(self._agent.messages)
         self._agents.save(self._agent)
-        if await self._type(self._prompt_for(self._hosting.typed), typing.keys):
+        text = self._prompt_for(self._hosting.typed)
+        before = Counter(self._terminal.lines())
+        answer = await self._terminal.ask(protocol.frame_of_fields(protocol.PASTE, text=text, keys=typing.keys))
+        if answer == protocol.DECLINED and standing != self._standing():
+            return  # the person was quicker
+        if answer == protocol.PASTED and await self._enter(text, before, typing.keys):
             await self._terminal.changes.until(lambda: not self._hosting.typed, CONFIRM_SECONDS)
         if self._hosting.typed and self._agent.session.told_at == standing[0]:
             log.warning("%s did not take a message as a prompt, so it waits", self._agent.name)
@@ -117,13 +122,10 @@ class Typist:
         typing = self._terminal.typing
         return self._agent.session.told_at, typing.keys if typing else None
 
-    async def _type(self, text: str, keys: int) -> bool:
-        """Says whether Enter was pressed."""
+    async def _enter(self, text: str, before: Counter[str], keys: int) -> bool:
+        """Sends what was pasted, or calls that off, and says whether it was sent. `before` has the earlier rows."""
         terminal = self._terminal
         told_at = self._agent.session.told_at
-        before = Counter(terminal.lines())
-        if await terminal.ask(protocol.frame_of_fields(protocol.PASTE, text=text, keys=keys)) != protocol.PASTED:
-            return False
 
         def has_come_up() -> bool:
             return _shows(text, "".join((Counter(terminal.lines()) - before).elements()))
@@ -133,7 +135,7 @@ class Typist:
             if has_come_up() and told_at == self._agent.session.told_at and not self._state_obstacle():
                 return await terminal.ask(protocol.frame(protocol.ENTER)) == protocol.ENTERED
         terminal.send(protocol.frame(protocol.CANCEL))
-        self._hosting.sent_keys = None
+        await terminal.changes.until(lambda: self._standing()[1] != keys, SETTLE_SECONDS)  # that counts as a key
         return False
 
     def _prompt_for(self, messages: list[str]) -> str:
