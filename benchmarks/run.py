@@ -16,6 +16,7 @@ from files import (
 from footprint import memory, wakes
 from gateway import http_seconds
 from history import history, history10
+from keeper import hosted
 from peers import peers
 from report import limit, ratio
 from rig import medians, scratch_rig, spawn
@@ -109,7 +110,7 @@ def http(rig):
 
 
 SHELLS = (road, echo, flood, masked, prompt, neighbour, starts, gated, memory, wakes, floods, many, assessing, http)
-DASHBOARD = (keys, watched, idle)
+DASHBOARD = (keys, watched, idle, hosted)
 FILES = (edits, tail, searches, stalls, large, fallback)
 BENCHMARKS = {bench.__name__: bench for bench in (*SHELLS, *DASHBOARD, *FILES, history, history10, peers)}
 

@@ -100,9 +100,10 @@ class Keyboard:
     def _count(self, token: Token) -> None:
         if token.kind is not Kind.KEY and token != (Kind.PASTED, keys.PASTE_START):
             return
-        typing = self.typing._replace(keys=self.typing.keys + 1)
+        count, entered, is_attached, edits, edits_at_enter = self.typing
+        count += 1
         if token.is_enter():
-            typing = typing._replace(entered=typing.keys, edits_at_enter=typing.edits)
+            entered, edits_at_enter = count, edits
         elif not token.is_escape():
-            typing = typing._replace(edits=typing.edits + 1)
-        self.typing = typing
+            edits += 1
+        self.typing = Typing(count, entered, is_attached, edits, edits_at_enter)

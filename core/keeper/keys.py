@@ -13,6 +13,7 @@ _RELEASE = b"3"
 _ENTER_CODES = (13, 57414)  # the second is the keypad's
 _MODIFIER_CODES = {*range(57358, 57361), *range(57441, 57455)}
 
+_TEXT = re.compile(rb"[^\x00-\x1f]+")
 _TOKEN = re.compile(
     rb"[^\x00-\x1f]+"
     rb"|\x1b\[M[\x20-\xff]{3}"  # the oldest mouse report
@@ -40,18 +41,21 @@ class Token(NamedTuple):
     kind: Kind
     data: bytes
 
+    def is_text(self) -> bool:
+        return self.kind is Kind.KEY and self.data[0] >= 0x20
+
     def is_answer(self) -> bool:
         return self.kind is Kind.REPORT and bool(_ANSWER.fullmatch(self.data))
 
     def is_enter(self) -> bool:
-        return any(self._is(b"\r", code, 0) for code in _ENTER_CODES)
+        return not self.is_text() and any(self._is(b"\r", code, 0) for code in _ENTER_CODES)
 
     def is_escape(self) -> bool:
-        return self._is(b"\x1b", 27, 0)
+        return not self.is_text() and self._is(b"\x1b", 27, 0)
 
     def is_control(self, byte: bytes) -> bool:
         """Whether it is the key with ctrl that a plain terminal sends as that byte."""
-        return self._is(byte, ord(chr(byte[0] | 0x40).lower()), _CTRL)
+        return not self.is_text() and self._is(byte, ord(chr(byte[0] | 0x40).lower()), _CTRL)
 
     def _is(self, plain: bytes, code: int, modifiers: int) -> bool:
         return self.kind is Kind.KEY and (self.data == plain or _decode(self.data) == (code, modifiers))
@@ -71,6 +75,8 @@ class Splitter:
 
     def feed(self, data: bytes, *, is_whole: bool = False) -> list[Token]:
         """`is_whole` says that no more of a sequence will follow."""
+        if not (self._held or self.is_in_paste) and _TEXT.fullmatch(data):  # most keys, and their echo is waited for
+            return [Token(Kind.KEY, data)]
         data = self._held + data
         tokens, start = [], 0
         while start < len(data):

@@ -5,8 +5,9 @@ An emulator would not do. It cannot tell a default from a request, and a person'
 
 import re
 
-MAX_KITTY_DEPTH = 8
+MAX_STACK_DEPTH = 8  # of kitty flags, and of saved titles
 MAX_VALUE_BYTES = 1024  # of a title or a colour
+SAVE_TITLE, RESTORE_TITLE = b"\x1b[22;0t", b"\x1b[23;0t"
 
 _ALTERNATE_SCREENS = (47, 1047, 1049)
 _SYNCHRONIZED = 2026
@@ -20,7 +21,7 @@ _REQUEST = re.compile(
     rb"|\[(?P<kitty>[<=>])(?P<flags>\d{0,4})(?:;(?P<how>\d))?u"
     rb"|\](?P<command>[02]|1[012]|11[012])(?:;(?P<value>[^\x07\x1b]*))?(?:\x07|\x1b\\)"
     rb"|(?P<other_keys>\[>4(?:;\d?)?m)|(?P<shape>\[\d? q)|(?P<margins>\[[\d;]{0,11}r)"
-    rb"|(?P<keypad>[=>])|(?P<charset>\([0B])|(?P<reset>c))"
+    rb"|(?P<keypad>[=>])|(?P<charset>\([0B])|(?P<reset>c)|\[(?P<titles>2[23])(?:;[02]){0,2}t)"
 )
 # Settings of which the last request counts, by their group above, each with the request that undoes it.
 _UNDO = {
@@ -36,6 +37,7 @@ class Modes:
     def __init__(self) -> None:
         self.title: bytes | None = None
         self.is_alternate = False
+        self._saved_titles = 0
         self._switched: dict[int, bool] = {}  # in the order of asking, since the last mouse mode wins
         self._settings: dict[str, bytes] = {}
         self._colours: dict[int, bytes] = {}  # of text, background and cursor, by OSC number
@@ -51,6 +53,9 @@ class Modes:
                 self._change_kitty(request["kitty"], int(request["flags"] or 0), request["how"])
             elif request["command"]:
                 self._command(int(request["command"]), (request["value"] or b"")[:MAX_VALUE_BYTES])
+            elif request["titles"]:
+                change = 1 if request["titles"] == b"22" else -1
+                self._saved_titles = min(max(self._saved_titles + change, 0), MAX_STACK_DEPTH)
             elif request["reset"]:
                 self._reset()
             elif request.lastgroup:
@@ -70,6 +75,7 @@ class Modes:
         parts = [_switch(number, is_on) for number, is_on in self._switched.items() if number != _SYNCHRONIZED]
         parts += self._settings.values()
         parts += [b"\x1b]%d;%s\x1b\\" % pair for pair in self._colours.items()]
+        parts.append(SAVE_TITLE * self._saved_titles)
         if self.title is not None:
             parts.append(set_title(self.title))
         return b"".join(parts)
@@ -84,6 +90,7 @@ class Modes:
         parts += [b"\x1b8\x1b(B\x1b[m\x1b]8;;\x1b\\"]
         parts += [_switch(number, not is_on) for number, is_on in self._switched.items()]
         parts += [b"\x1b]%d\x1b\\" % (number + 100) for number in self._colours]
+        parts.append(RESTORE_TITLE * self._saved_titles)
         return b"".join(parts)
 
     def _undoing_keyboard(self, *, of_alternate: bool) -> bytes:
@@ -103,7 +110,7 @@ class Modes:
         stack = self._kitty[self.is_alternate]
         if action == b">":
             stack.append(number)
-            del stack[1:-MAX_KITTY_DEPTH]
+            del stack[1:-MAX_STACK_DEPTH]
         elif action == b"<":
             stack[:] = stack[: -(number or 1)] or [0]
         elif how == b"2":

@@ -103,10 +103,18 @@ def _become(command: list[str], folder: str, environment: dict[str, str], termin
             signal.signal(number, signal.SIG_DFL)  # Python ignores some, and so may `nohup` have
         signal.pthread_sigmask(signal.SIG_SETMASK, ())
         os.chdir(folder)
-        os.execvpe(command[0], command, {**environment, "PWD": folder})
+        os.execvpe(command[0], command, _for_terminal(environment) | {"PWD": folder})
     except OSError as error:
         os.write(failure, cause_and_advice(error).encode(errors="replace"))
     except ValueError as error:
         os.write(failure, f"{error}.".encode(errors="replace"))
     finally:
         os._exit(127)
+
+
+def _for_terminal(environment: dict[str, str]) -> dict[str, str]:
+    """Whoever starts a client may have no terminal, or one whose size is beside the point."""
+    kept = {name: value for name, value in environment.items() if name not in ("COLUMNS", "LINES")}
+    if kept.get("TERM", "") in ("", "dumb"):
+        kept["TERM"] = "xterm-256color"
+    return kept

@@ -3,6 +3,7 @@
 The emulator's own formatter is not used: it loses links and coloured blank rows, and colours the gaps between words.
 """
 
+import re
 from collections.abc import Iterator
 from functools import lru_cache
 
@@ -14,6 +15,7 @@ from .protocol import Size
 SCROLLBACK_BYTES = 2 << 20  # about 1,700 rows of 120 columns
 MAX_HISTORY_BYTES = 512 << 10  # of a redraw; the oldest rows are left out
 
+_COLOUR_ANSWER = re.compile(rb"\x1b\]1[01];rgb:[0-9a-fA-F/]{5,14}(?:\x07|\x1b\\)")
 _ATTRIBUTES = {"bold": 1, "dim": 2, "italic": 3, "underline": 4, "reverse": 7, "conceal": 8, "strike": 9}
 
 
@@ -39,6 +41,11 @@ class Screen:
         self._modes.feed(output)
         self._emulator.feed(output)
         return bytes(self._answers)
+
+    def learn_colours(self, typed: bytes) -> None:
+        """From the answers of the person's terminal, so that a client keeps its theme while they are away."""
+        for answer in _COLOUR_ANSWER.findall(typed):
+            self._emulator.feed(answer)  # which reads the same as the request to set that colour
 
     def resize(self, size: Size) -> None:
         self.size = size

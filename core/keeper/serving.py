@@ -17,6 +17,8 @@ from .timers import Timers
 from .viewer import Viewer
 
 MAX_VIEWERS = 16
+# If the person is on their way: how long the client's questions wait for their terminal, and its last words for them.
+AWAIT_ANSWERS_SECONDS = 1.0
 AWAIT_PERSON_SECONDS = 5.0
 GOODBYE_SECONDS = 2.0  # that viewers get to take the last output
 MAX_LAST_READS = 64  # after the exit, since a job that the client left may print for ever
@@ -34,7 +36,9 @@ class Server:
         self._keyboard = Keyboard(program, self._timers)
         self._audience = Audience(self._screen, self._keyboard)
         self._awaits_person = awaits_person
+        self._holds_output = awaits_person
         self._is_ending = False
+        self._timers.set("answers", AWAIT_ANSWERS_SECONDS, self._release_output)
         self._timers.set("await", AWAIT_PERSON_SECONDS, self._stop_awaiting)
         self._signals = catch_signals(signal.SIGCHLD, signal.SIGTERM, signal.SIGURG, signal.SIGHUP, signal.SIGINT)
 
@@ -53,7 +57,7 @@ class Server:
         terminal, audience = self._program.terminal, self._audience
         to_read = [self._signals, self._listener.socket.fileno()]
         to_write = [terminal] if self._program.unread else []
-        if not self._awaits_person:
+        if not self._holds_output:
             to_read.append(terminal)
         for viewer in audience.viewers:
             if viewer is not audience.person or not self._keyboard.is_full:
@@ -113,6 +117,7 @@ class Server:
         match kind:
             case protocol.INPUT if is_person:
                 self._keyboard.type(body)
+                self._screen.learn_colours(body)
             case protocol.RESIZE if is_person:
                 self._resize(Size.unpack(body))
             case protocol.ATTACH if not viewer.is_watching:
@@ -151,6 +156,10 @@ class Server:
 
     def _stop_awaiting(self) -> None:
         self._awaits_person = False
+        self._release_output()
+
+    def _release_output(self) -> None:
+        self._holds_output = False
 
     def _handle_signals(self) -> None:
         numbers = os.read(self._signals, 256)

@@ -100,7 +100,11 @@ class Emulator:
     @property
     def is_about_to_wrap(self) -> bool:
         """Whether the cursor's row is full, so that the next character starts a new one."""
-        return bool(self._terminal.get("cursor_pending_wrap", "bool"))
+        if not self._terminal.get("cursor_pending_wrap", "bool"):
+            return False
+        cell = ffi.new("GhosttyCell*")
+        check(lib.ghostty_grid_ref_cell(self._terminal.ref(*self.cursor), cell), "cell")
+        return bool(cell[0])  # the row may have been erased or scrolled away since
 
     @property
     def full_screen(self) -> bool:

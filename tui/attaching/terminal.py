@@ -8,14 +8,13 @@ import tty
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from ...core.keeper.modes import Modes, set_title
+from ...core.keeper.modes import RESTORE_TITLE, SAVE_TITLE, Modes, set_title
 from ...core.keeper.protocol import Size
 
 KEYS, SCREEN = 0, 1
 SETTLE_SECONDS = 0.5  # for a terminal that does not answer a question
 READ_BYTES = 64 << 10
 
-_SAVE_TITLE, _RESTORE_TITLE = b"\x1b[22;0t", b"\x1b[23;0t"
 _ASK_STATUS, _STATUS = b"\x1b[5n", b"\x1b[0n"
 
 
@@ -36,12 +35,12 @@ class Terminal:
         before = termios.tcgetattr(KEYS)
         tty.setraw(KEYS, termios.TCSANOW)
         try:
-            self.write(_SAVE_TITLE)
+            self.write(SAVE_TITLE)
             yield
         finally:
             with suppress(OSError, termios.error):  # it may have been closed
                 try:
-                    self.write(self._modes.undoing() + b"\x1b]2;\x1b\\" + _RESTORE_TITLE)
+                    self.write(self._modes.undoing() + set_title(b"") + RESTORE_TITLE)
                     _settle()
                 finally:
                     termios.tcsetattr(KEYS, termios.TCSANOW, before)
