@@ -26,7 +26,7 @@ def names(gate):
 
 
 def test_what_is_unmarked_stays(gate, agent, screen):
-    agent.run("mkdir d; touch d/e d/f old")
+    agent.run("mkdir d; echo 1 | tee d/e d/f > old")  # so that z, on a used inode, differs from each
     agent.run("rm -r d; mv old new; touch z")
     agent.run("ls")
     screen.press("u")
