@@ -172,15 +172,16 @@ def _check_is_free(places: Places, name: str) -> None:
 
 def _gating(places: Places, adapter: Adapter, folder: Path) -> Places:
     """The workspace whose daemon the client's hooks will call."""
-    settings = load(places).settings
-    for for_user in (False, True):
-        recipe = RECIPES[adapter.name](places, for_user, settings)
-        if not recipe.has_gate():
-            continue
-        if for_user and folder.is_dir():
-            return Places(Path(addresses.workspace_above(str(folder))), places.home)
+    is_made = folder.is_dir()  # a new worktree will have none of a project's own set-up, which git does not share
+    if is_made and _has_gate(places, adapter, for_user=False):
         return places
-    raise NotSetUp(adapter)
+    if not _has_gate(places if is_made else Places(folder.parent, places.home), adapter, for_user=True):
+        raise NotSetUp(adapter)
+    return Places(Path(addresses.workspace_above(str(folder))), places.home) if is_made else places
+
+
+def _has_gate(places: Places, adapter: Adapter, *, for_user: bool) -> bool:
+    return RECIPES[adapter.name](places, for_user, load(places).settings).has_gate()
 
 
 def _start(
