@@ -10,9 +10,13 @@ from pathlib import Path
 import resvg_py
 
 from shellgate.core.client.session import Session
+from shellgate.core.control.replies import Done
+from shellgate.core.control.requests import Tell
+from shellgate.tui.asking import ask
 from shellgate.tui.dashboard.app import Dashboard
 from shellgate.tui.dashboard.hub import Hub
 from shellgate.tui.dashboard.typing_guard import QUIET_SECONDS
+from shellgate.tui.demo.launcher import ScriptedLauncher
 from shellgate.tui.demo.scene import scratch_scene
 
 HERE = Path(__file__).parent
@@ -31,8 +35,19 @@ def prompt_of(row):
     return row.turn.prompt if row.turn else ""
 
 
+def helper(app):
+    return next(one for one in app.hub.agents if one.agent.is_hosted)
+
+
+class FourClients(ScriptedLauncher):
+    """For the picture of the form, whichever are installed here."""
+
+    def clients(self):
+        return ["claude-code", "codex", "gemini", "opencode"]
+
+
 async def tour(places):
-    app = Dashboard(Hub(places), tells_of_absence=False)
+    app = Dashboard(Hub(places), tells_of_absence=False, launcher=FourClients())
     async with app.run_test(size=(124, 36)) as pilot:
 
         async def reach(*keys, until=lambda: True):
@@ -80,6 +95,15 @@ async def tour(places):
             await pilot.press("down")
         await reach("v")
         await shot("review", "down", "down", "down", "tab")
+        await reach("escape", "escape", "escape")
+        await asyncio.to_thread(ask, places, Tell(name="helper", text="Count the pears as well"), Done)
+        await reach(until=lambda: helper(app).agent.reply)
+        app.board.go_to(helper(app))
+        await shot("hosted")
+        await pilot.resize_terminal(80, 24)
+        await reach("C")
+        await pilot.press(*"pears", "tab", *"count-pears")
+        await shot("start")
 
 
 if __name__ == "__main__":

@@ -79,10 +79,10 @@ class AgentsScreen(FullScreen):
         self.update()
         self.set_interval(1, self.agents.refresh)
 
-    def update(self) -> None:
+    def update(self, to_select: Located | None = None) -> None:
         """The selection stays with its agent. One moves only when it starts or stops needing the person, or goes."""
         listed = sorted(self._part.hub.agents, key=lambda one: (agent_lines.urgency(one.agent.state), one.agent.since))
-        kept = self.agents.selected or self._start
+        kept = to_select or self.agents.selected or self._start
         self.agents.show(
             listed, next((n for n, one in enumerate(listed) if kept and one.identity == kept.identity), None)
         )

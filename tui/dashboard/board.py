@@ -342,6 +342,8 @@ class Board(Screen[None], inherit_bindings=False):
             self.app.pop_screen()
         if left and self.app.screen is self:
             self.go_to(left)
+        elif left and isinstance(self.app.screen, AgentsScreen):
+            self.app.screen.update(left)
         self.approvals.deafen()
 
     def _open_agent(self, chosen: Located | None) -> None:

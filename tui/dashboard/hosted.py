@@ -99,7 +99,7 @@ class HostedAgents:
         except hosting.NotSetUp:
             if not form.is_active:
                 raise
-        await self._lender.run(setup_command(places, order.client), keeps_errors=False)
+        await self._lender.run(setup_command(places, order.client))
         return await asyncio.to_thread(self._launcher.start, places, order, size)
 
     async def _end(self, chosen: Located) -> None:
@@ -114,7 +114,8 @@ class HostedAgents:
     async def _visit(self, places: Places, keeper: str, name: str) -> None:
         if self._lender.is_lent:  # enter was pressed twice
             return
-        ended = await self._lender.run(visit.command(places, keeper, name), keeps_errors=True)
+        self._part.confirm(f"Attaching to {name}…")
+        ended = await self._lender.run_when_ready(visit.command(places, keeper, name))
         outcome = visit.outcome_of(ended.code)
         self._part.app.clear_notifications()
         if outcome is None:

@@ -59,7 +59,7 @@ def main(demo_pid: int) -> None:
     threading.Thread(target=_end_with, args=[demo_pid], daemon=True).start()
     signal.signal(signal.SIGINT, lambda *_: sys.exit(0))
     print(GREETING, flush=True)
-    agent = ScriptedAgent("claude-code")
+    agent = ScriptedAgent("scripted")
     for task in tasks():
         agent.begin_turn(task)
         reply = work_on(agent, task)

@@ -85,8 +85,8 @@ def test_the_demo_hosts_a_scripted_agent_and_leaves_no_process(gate, terminal):
 
     screen.type_alone("e")
     screen.see("waiting for you")
-    screen.press("End", "Up")  # the one that is gone comes last
-    screen.see("> count the pears")
+    screen.press("End", "Up")  # the newest, before the one that is gone
+    screen.see("> count the pears", "enter attach")
     screen.type_alone("m")
     screen.see("ada starts a turn with the message")
     screen.type("weigh them too\r")
