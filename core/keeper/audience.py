@@ -2,20 +2,24 @@
 
 - The client never waits for a viewer. One that falls behind misses output, and later gets a redraw.
 - A question to the terminal is answered once: by the person's if it was sent there, else by the emulator.
+- A key's echo comes first. Watchers get their news in batches, and the emulator catches up when it is needed.
 """
 
 from . import protocol
 from .keyboard import Keyboard
 from .protocol import Size, frame
 from .screen import Screen
+from .timers import Timers
 from .viewer import Viewer
+
+BATCH_SECONDS = 0.01
 
 _FOCUS_IN, _FOCUS_OUT = b"\x1b[I", b"\x1b[O"
 
 
 class Audience:
-    def __init__(self, screen: Screen, keyboard: Keyboard) -> None:
-        self._screen, self._keyboard = screen, keyboard
+    def __init__(self, screen: Screen, keyboard: Keyboard, timers: Timers) -> None:
+        self._screen, self._keyboard, self._timers = screen, keyboard, timers
         self.viewers: list[Viewer] = []
         self.person: Viewer | None = None
         self._told_typing = keyboard.typing
@@ -44,10 +48,12 @@ class Audience:
     def show(self, output: bytes) -> None:
         output_frame = frame(protocol.OUTPUT, output)
         person = self.person
-        if person and self._offer(person, output_frame):  # first, since an echo is waited for
+        if not (person and self._offer(person, output_frame)):
+            self._keyboard.answer(self._screen.feed(output))
+        elif person.has_unsent:
             person.owe_for_last(self._screen.feed(output))
         else:
-            self._keyboard.answer(self._screen.feed(output))
+            self._screen.feed_later(output)
         self._tell_watchers(output_frame)
 
     def resize(self, size: Size) -> None:
@@ -56,9 +62,8 @@ class Audience:
 
     def catch_up(self) -> None:
         """After each round of the loop."""
-        if self._told_typing != self._keyboard.typing:
-            self._told_typing = self._keyboard.typing
-            self._tell_watchers(self._typing_frame())
+        if self._told_typing is not self._keyboard.typing:
+            self._start_batch()
         for viewer in self.viewers:
             if viewer.is_watching and viewer.is_stale and not (viewer.has_unsent or viewer.is_broken):
                 self._redraw(viewer, with_history=False)  # which is quick, so that a flood is not held up
@@ -79,14 +84,27 @@ class Audience:
     def _tell_watchers(self, news: bytes) -> None:
         for viewer in self.viewers:
             if viewer.is_watching and viewer is not self.person:
-                self._offer(viewer, news)
+                self._offer(viewer, news, may_wait=True)
+                self._start_batch()
 
-    def _offer(self, viewer: Viewer, news: bytes) -> bool:
+    def _start_batch(self) -> None:
+        if "batch" not in self._timers:
+            self._timers.set("batch", BATCH_SECONDS, self._send_batch)
+
+    def _send_batch(self) -> None:
+        if self._told_typing is not self._keyboard.typing:
+            self._told_typing = self._keyboard.typing
+            self._tell_watchers(self._typing_frame())
+        self._timers.cancel("batch")
+        for viewer in self.viewers:
+            viewer.flush()
+
+    def _offer(self, viewer: Viewer, news: bytes, *, may_wait: bool = False) -> bool:
         """Whether the viewer will get it."""
         if viewer.is_too_far_behind:
             self._keyboard.answer(viewer.drop_output())
         if not viewer.is_stale:
-            viewer.send(news)
+            viewer.send(news, may_wait=may_wait)
         return not (viewer.is_stale or viewer.is_broken)
 
     def _redraw(self, viewer: Viewer, *, with_history: bool) -> None:

@@ -13,6 +13,7 @@ from .modes import Modes
 from .protocol import Size
 
 SCROLLBACK_BYTES = 2 << 20  # about 1,700 rows of 120 columns
+MAX_UNFED_BYTES = 8 << 10
 MAX_HISTORY_BYTES = 512 << 10  # of a redraw; the oldest rows are left out
 
 _COLOUR_ANSWER = re.compile(rb"\x1b\]1[01];rgb:[0-9a-fA-F/]{5,14}(?:\x07|\x1b\\)")
@@ -23,24 +24,31 @@ class Screen:
     def __init__(self, size: Size) -> None:
         self.size = size
         self._answers = bytearray()
+        self._unfed = bytearray()
         self._modes = Modes()
         self._emulator = Emulator(*size, self._answers.extend, SCROLLBACK_BYTES)
         self._emulator.feed(b"\x1b[?2027l")  # as terminals start, so that a client which wants it asks for it
 
     @property
     def takes_pastes(self) -> bool:
+        self._catch_up()
         return self._emulator.bracketed_paste
 
     @property
     def reports_focus(self) -> bool:
+        self._catch_up()
         return self._emulator.mode(1004)
 
     def feed(self, output: bytes) -> bytes:
         """Takes whole sequences, and gives the answers to the questions among them."""
-        self._answers.clear()
-        self._modes.feed(output)
-        self._emulator.feed(output)
-        return bytes(self._answers)
+        self._catch_up()
+        return self._emulate(output)
+
+    def feed_later(self, output: bytes) -> None:
+        """For output whose questions another terminal answers."""
+        self._unfed += output
+        if len(self._unfed) > MAX_UNFED_BYTES:
+            self._catch_up()
 
     def learn_colours(self, typed: bytes) -> None:
         """From the answers of the person's terminal, so that a client keeps its theme while they are away."""
@@ -48,12 +56,14 @@ class Screen:
             self._emulator.feed(answer)  # which reads the same as the request to set that colour
 
     def resize(self, size: Size) -> None:
+        self._catch_up()
         self.size = size
         self._modes.note_resize()
         self._emulator.resize(*size)
 
     def redraw(self, *, with_history: bool) -> bytes:
         """For a terminal of this size in its default modes, whose screen is blank with the cursor at the top."""
+        self._catch_up()
         if not self._emulator.full_screen:
             picture = self._main_screen(with_history)
         else:
@@ -63,6 +73,17 @@ class Screen:
             self._emulator.feed(b"\x1b[?47h" + cursor)
             picture += b"\x1b[?1049h\x1b[2J" + self._live_rows() + self._modes.keyboard(of_alternate=True)
         return picture + self._modes.requests() + self._cursor()
+
+    def _catch_up(self) -> None:
+        if self._unfed:
+            self._emulate(bytes(self._unfed))
+            self._unfed.clear()
+
+    def _emulate(self, output: bytes) -> bytes:
+        self._answers.clear()
+        self._modes.feed(output)
+        self._emulator.feed(output)
+        return bytes(self._answers)
 
     def _main_screen(self, with_history: bool) -> bytes:
         history = self._history() if with_history else b""

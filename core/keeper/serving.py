@@ -3,6 +3,7 @@
 import os
 import select
 import signal
+import socket
 import time
 
 from . import protocol
@@ -34,7 +35,7 @@ class Server:
         self._sequences = WholeSequences()
         self._screen = Screen(size)
         self._keyboard = Keyboard(program, self._timers)
-        self._audience = Audience(self._screen, self._keyboard)
+        self._audience = Audience(self._screen, self._keyboard, self._timers)
         self._awaits_person = awaits_person
         self._holds_output = awaits_person
         self._is_ending = False
@@ -54,34 +55,37 @@ class Server:
         self._flush_viewers()
 
     def _round(self) -> None:
-        terminal, audience = self._program.terminal, self._audience
-        to_read = [self._signals, self._listener.socket.fileno()]
-        to_write = [terminal] if self._program.unread else []
+        terminal, listener, person = self._program.terminal, self._listener.socket, self._audience.person
+        to_read: list[int | socket.socket | Viewer] = [listener, self._signals]
+        to_write: list[int | Viewer] = [terminal] if self._program.unread else []
+        # The person comes first, so that a key which has arrived is counted before a paste is judged.
+        if person and not self._keyboard.is_full:
+            to_read.append(person)
+        for viewer in self._audience.viewers:
+            if viewer is not person:
+                to_read.append(viewer)
+            if viewer.has_unsent:
+                to_write.append(viewer)
         if not self._holds_output:
             to_read.append(terminal)
-        for viewer in audience.viewers:
-            if viewer is not audience.person or not self._keyboard.is_full:
-                to_read.append(viewer.connection.fileno())
-            if viewer.has_unsent:
-                to_write.append(viewer.connection.fileno())
         readable, writable, _ = select.select(to_read, to_write, [], self._timers.seconds_to_next())
 
-        # The person comes first, so that a key which has arrived is counted before a paste is judged.
-        for viewer in sorted(audience.viewers, key=lambda viewer: viewer is not audience.person):
-            if viewer.connection.fileno() in writable:
-                viewer.flush()
-            if viewer.connection.fileno() in readable:
-                self._hear(viewer)
-        if terminal in writable:
-            self._program.write()
-        if terminal in readable:
-            self._read_output()
-        if self._listener.socket.fileno() in readable:
-            self._accept()
-        if self._signals in readable:
-            self._handle_signals()
+        for drained in writable:
+            if isinstance(drained, Viewer):
+                drained.flush()
+            else:
+                self._program.write()
+        for ready in readable:
+            if isinstance(ready, Viewer):
+                self._hear(ready)
+            elif ready == terminal:
+                self._read_output()
+            elif ready is listener:
+                self._accept()
+            else:
+                self._handle_signals()
         self._timers.run_due()
-        audience.catch_up()
+        self._audience.catch_up()
 
     def _read_output(self) -> bool:
         data = self._program.read()
@@ -189,12 +193,12 @@ class Server:
 
     def _flush_viewers(self) -> None:
         """It waits for as long as some viewer goes on reading."""
-        while behind := {viewer.connection: viewer for viewer in self._audience.viewers if viewer.has_unsent}:
-            _, writable, _ = select.select([], list(behind), [], GOODBYE_SECONDS)
+        while behind := [viewer for viewer in self._audience.viewers if viewer.has_unsent]:
+            _, writable, _ = select.select([], behind, [], GOODBYE_SECONDS)
             if not writable:
                 return
-            for connection in writable:
-                behind[connection].flush()
+            for viewer in writable:
+                viewer.flush()
 
 
 def catch_signals(*numbers: signal.Signals) -> int:

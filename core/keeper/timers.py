@@ -6,11 +6,16 @@ from collections.abc import Callable
 
 class Timers:
     def __init__(self) -> None:
-        self._due: dict[str, tuple[float, Callable[[], None]]] = {}
+        self._due: dict[str, float] = {}
+        self._actions: dict[str, Callable[[], None]] = {}
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._due
 
     def set(self, name: str, seconds: float, action: Callable[[], None]) -> None:
         """In place of any other of that name."""
-        self._due[name] = time.monotonic() + seconds, action
+        self._due[name] = time.monotonic() + seconds
+        self._actions[name] = action
 
     def cancel(self, name: str) -> None:
         self._due.pop(name, None)
@@ -18,10 +23,10 @@ class Timers:
     def seconds_to_next(self) -> float | None:
         if not self._due:
             return None
-        return max(min(due for due, _ in self._due.values()) - time.monotonic(), 0)
+        return max(min(self._due.values()) - time.monotonic(), 0)
 
     def run_due(self) -> None:
-        for name in tuple(self._due):
-            if name in self._due and self._due[name][0] <= time.monotonic():
-                _, action = self._due.pop(name)
-                action()
+        while self._due and min(self._due.values()) <= time.monotonic():
+            name = min(self._due, key=self._due.__getitem__)
+            del self._due[name]
+            self._actions[name]()

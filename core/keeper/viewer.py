@@ -8,6 +8,7 @@ from . import protocol
 
 MAX_BEHIND_BYTES = 512 << 10  # of output; past it, the viewer gets a redraw once it has caught up
 MAX_QUEUED_FRAMES = 2048
+BATCH_BYTES = 2 << 10
 READ_BYTES = 64 << 10
 
 
@@ -32,6 +33,9 @@ class Viewer:
     def is_too_far_behind(self) -> bool:
         return self._queued_bytes > MAX_BEHIND_BYTES or len(self._queue) > MAX_QUEUED_FRAMES // 2
 
+    def fileno(self) -> int:
+        return self.connection.fileno()
+
     def receive(self) -> list[tuple[bytes, bytes]] | None:
         """None once it has left. Raises ValueError for what is no frame."""
         try:
@@ -42,13 +46,15 @@ class Viewer:
             return None
         return self._decoder.feed(data) if data else None
 
-    def send(self, frame: bytes) -> None:
+    def send(self, frame: bytes, *, may_wait: bool = False) -> None:
+        """With `may_wait`, a small frame is left for the next `flush`."""
         if len(self._queue) >= MAX_QUEUED_FRAMES:  # it asks and asks, and reads nothing
             self.hang_up()
         if not self.is_broken:
             self._queue.append((frame, b""))
             self._queued_bytes += len(frame)
-            self.flush()
+            if not may_wait or self._queued_bytes > BATCH_BYTES:
+                self.flush()
 
     def owe_for_last(self, answers: bytes) -> None:
         if self._queue:
