@@ -13,8 +13,10 @@ from typing import NamedTuple
 
 from ..core import adapters, addresses
 from ..core.adapters.adapter import Adapter
+from ..core.control.build import this_build
 from ..core.control.hosting import KEEPER_VARIABLE, Host, Hosted, Launched, check_name, is_name
-from ..core.control.replies import Done
+from ..core.control.replies import RESTART_ADVICE, DaemonStatus, Done
+from ..core.control.requests import GetStatus
 from ..core.errors import Refusal
 from ..core.keeper import launch, peers
 from ..core.keeper.protocol import Size
@@ -188,7 +190,7 @@ def _start(
     places: Places, request: Host, command: Sequence[str], environment: Mapping[str, str], size: Size | None
 ) -> HostedAgent:
     start_daemon(places)
-    name = ask(places, request, Hosted).name
+    name = _name_from_daemon(places, request)
     folder = Path(request.folder)
     environment = {**environment, KEEPER_VARIABLE: request.keeper, "PWD": request.folder}
     try:
@@ -203,6 +205,16 @@ def _start(
     with suppress(Refusal):  # the next daemon sees for itself
         ask(places, Launched(keeper=request.keeper), Done)
     return HostedAgent(name, request.client, places, request.keeper, folder)
+
+
+def _name_from_daemon(places: Places, request: Host) -> str:
+    try:
+        return ask(places, request, Hosted).name
+    except Refusal as refusal:
+        build = this_build()
+        if ask(places, GetStatus(), DaemonStatus).is_older_than(build.hash, build.built_at):
+            raise Refusal(f"{refusal} The daemon is older than this command. {RESTART_ADVICE}") from None
+        raise
 
 
 def _stop_if(places: Places, *, has_failed: bool) -> None:

@@ -24,6 +24,7 @@ from .adapter import (
 )
 from .launching import CURSOR, Launching, spellings
 from .opencode_sessions import OpencodeSessions
+
 _ROW_END = r"(?: {20}.*)?\n"  # a wide screen has a side bar
 # A box of three empty rows, and one that names the mode. In shell mode, Enter would run the text.
 _EMPTY_INPUT = rf"^(?! *┃).*\n *┃{_ROW_END} *┃  {CURSOR}{_ROW_END} *┃{_ROW_END} *┃  (?!Shell).*\n *╹"

@@ -12,7 +12,6 @@ from pydantic import BaseModel, Field
 
 from ..errors import Refusal
 from ..places import Places, make_private, open_private
-from ..processes import callers
 from ..processes.identity import Agent
 from ..processes.session import Hosting, Session
 from ..records import stored
@@ -52,7 +51,7 @@ class AgentFiles:
             with suppress(OSError):
                 stat = path.stat()
                 kept = stored.load(path, Stored) if stat.st_size else Stored()
-                if stat.st_mtime < oldest and not _has_keeper(kept):
+                if stat.st_mtime < oldest and not _may_be_hosted(kept):
                     path.unlink()
                 elif kept.workspace_id == self._places.workspace_id:
                     facts = {name: value for name, value in kept if name not in ("v", "workspace_id", "workspace")}
@@ -85,6 +84,6 @@ class AgentFiles:
         return self._places.agents / f"{name}.json"
 
 
-def _has_keeper(kept: Stored) -> bool:
-    process = kept.hosting.keeper_process if kept.hosting else None
-    return process is not None and callers.is_running(process)
+def _may_be_hosted(kept: Stored) -> bool:
+    """Its time is counted from when its own daemon has seen it end."""
+    return bool(kept.hosting and kept.hosting.is_running and os.path.isdir(kept.workspace))

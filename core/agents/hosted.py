@@ -3,10 +3,7 @@
 import asyncio
 import logging
 import time
-from contextlib import suppress
 from typing import NamedTuple
-
-import psutil
 
 from .. import adapters
 from ..adapters.adapter import Adapter
@@ -169,13 +166,11 @@ class HostedAgents:
     async def _until_started(self, terminal: HostedTerminal) -> None:
         """The command that starts the keeper may be killed before it does."""
         hosting = terminal.hosting
-        while not (pid := launch.pid_of(self._places, hosting.keeper)):
+        while not launch.pid_of(self._places, hosting.keeper):
             if hosting.has_started or time.time() > hosting.started_at + launch.START_SECONDS:
                 return
             await asyncio.sleep(START_LOOK_SECONDS)
         hosting.has_started = True
-        with suppress(psutil.Error):
-            hosting.keeper_process = pid, psutil.Process(pid).create_time()
         self._agents.save(terminal.agent)
 
     async def _deliver(self, terminal: HostedTerminal, typist: Typist) -> None:

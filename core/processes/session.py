@@ -76,7 +76,6 @@ class Hosting:
     started_at: float = 0
     has_started: bool = False
     is_running: bool = True  # or about to
-    keeper_process: Process | None = None
     client_process: Process | None = None  # the one that runs the hooks
     conversation: str = ""  # the id of the session to resume; empty if nothing has been said in it
     awaits_prompt: bool = False  # a hook has said so, and nothing has happened since

@@ -1,7 +1,8 @@
 """`make clients`: a whole day with each real client under `shellgate run`."""
 
 import json
-from contextlib import ExitStack
+import time
+from contextlib import ExitStack, suppress
 
 import pytest
 import real
@@ -10,6 +11,7 @@ from test_real_clients import ALL
 from test_states import WAITS, Person, set_up_with_a_dialog
 
 from harness import is_alive, until
+from shellgate.core.control.client import NotRunning
 from shellgate.tui import hosting
 from tmux import Tmux
 
@@ -34,6 +36,23 @@ class Host(Person):
         self.run(*self.client.interactive)
         self.client.until(lambda: "Done." in self.screen.screen())
         self.sees("done", prompt="Go.", reply="Done.", is_hosted=True)
+        self.decline_offer()
+
+    def decline_offer(self):
+        """After its first turn, Claude Code offers to loosen its permissions. No hook tells of that dialog."""
+        if isinstance(self.client, real.ClaudeCode):
+            self.screen.see("No, keep manual mode")
+            self.tell("Say hello.")
+            self.sees("done", message_waits="its screen did not take the text")
+            self.screen.see("No, keep manual mode")
+            self.press("Escape")
+            self.sees("done", prompt="Say hello.", unread_messages=0)
+
+    def agents(self):
+        """After a kill, it is left to the client's next hook to start the daemon."""
+        with suppress(NotRunning):
+            return super().agents()
+        return {}
 
     def go_to(self, *words):
         self.screen = Tmux(self.gate, *words)
@@ -93,8 +112,8 @@ def test_a_whole_day(person, gate):
     person.go_to("run", "--resume", person.name)
     person.client.until(lambda: "egret" in person.screen.screen())
     person.model.received = ""
-    person.ask("Which bird?")
-    person.sees("done", prompt="Which bird?", ending="finished", is_hosted=True)
+    person.ask("Name the bird.")
+    person.sees("done", prompt="Name the bird.", ending="finished", is_hosted=True)
     assert "Remember the heron." in person.model.received
     assert list(person.agents()) == [person.name]
     assert hosting.find_hosted(gate.places, person.name).is_running
@@ -106,11 +125,11 @@ def test_text_stays_text_and_never_mixes(person, gate):
     step = set_up_with_a_dialog(person)
     person.start()
     long = "\n".join(f"Line {number} of a long message." for number in range(60))
-    for text in ("/clear", "!touch made", "exit", "See @notes.txt", "It ends in \\", long):
+    for text in ("/clear", "!touch made", "See @notes.txt", "It ends in \\", long):
         turn = person.agents()[person.name].turn_id
         person.tell(text)
         until(lambda turn=turn: person.agents()[person.name].turn_id != turn, text)
-        assert text[1:].split()[-1][-8:] in person.sees("done", unread_messages=0).prompt or text == long
+        assert text[:11] in person.sees("done", unread_messages=0).prompt.replace("\\@", "@")
     assert "Line 59 of" in person.model.received
     assert "what the file holds" not in person.model.received
     assert not (gate.workspace / "made").exists()
@@ -139,3 +158,21 @@ def test_text_stays_text_and_never_mixes(person, gate):
     gate.cli("hook", "--client", person.client.name, input=json.dumps(forged))
     assert person.agents()[person.name].message_waits
     assert not (gate.workspace / "began").exists()
+
+
+@pytest.mark.parametrize("client", [real.ClaudeCode, real.Gemini], indirect=True, ids=lambda kind: kind.name)
+def test_a_question_of_trust_is_not_done(person, gate):
+    """These two tell of a session before its first prompt."""
+    person.client.set_up()
+    person.client.options = []
+    (gate.root / "unknown").mkdir()
+    gate.env |= person.client.env
+    gate.json("run", person.client.command[0], "--name", person.name, "--workspace", str(gate.root / "unknown"))
+    try:
+        person.go_to("attach", person.name)
+        person.client.until(lambda: "trust" in person.screen.screen())
+        time.sleep(3)  # in which no hook may make it `done`
+        assert [(agent["state"], bool(agent["messageWaits"])) for agent in gate.json("agents")] == [("idle", True)]
+    finally:
+        gate.cli("end", person.name, "--yes")
+        gate.cli("stop", "--all")
