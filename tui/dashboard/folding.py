@@ -15,6 +15,7 @@ from ...core.wording.text import visible
 
 CURSOR = Style(reverse=True)
 _DRAWN = "\u200c\u200d\u00a0\u202f\u2800\u3000"  # parts of emoji, and blanks that programs lay text out with
+_FRAME = " ─━│┃╌═║╮┐┓╗╯┘┛╝┤▀▄"  # what programs draw out to their right edge
 
 
 class Line(NamedTuple):
@@ -81,5 +82,7 @@ def _whole_lines(rows: Sequence[Row], strips: list[Strip]) -> Iterator[tuple[int
 def _wrap(line: Strip, width: int) -> Sequence[Strip]:
     if line.cell_length <= width or width < 2:
         return [line]
+    if not line.text.endswith(" ") and cell_len(line.text.rstrip(_FRAME)) <= width:
+        return [line.crop(0, width)]  # the rest of a box would make a second line of nothing
     kept = line.text[: len(line.text.rstrip()) + 1]  # one blank may be the cursor
     return line.divide(accumulate(map(cell_len, chop_cells(kept, width))))

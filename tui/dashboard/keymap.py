@@ -171,11 +171,11 @@ SECTIONS = {
     "Shells": (
         Key("e", "board.agents", "agents", "Show the agents of every workspace; review, pause or tell one"),
         Key("T", "board.timeline", "timeline", "Open the timeline: turns, steps, their diffs, and undo", "connected"),
-        Key("C", "board.start_agent", "start agent", "Start an agent, perhaps in a worktree of its own"),
         Key("b", "interrupted.again", "start again", "Bring back a server that a crash or restart ended", "again"),
         Key("enter", "stage.take_over", "take over", "Take over the shell in view", "terminal"),
         Key("enter", "board.enter_agent", "attach", "Attach to the agent whose screen is in view", "hosted"),
         GIVE_BACK._replace(label=""),
+        Key("C", "board.start_agent", "start agent", "Start an agent, perhaps in a worktree of its own"),
         Key("h", "shells.history", "history", "Show the shell's history, and each command's output", "shell"),
         Key("s", "shells.stop", "stop", "Stop the shell's command", "running"),
         Key("c", "shells.new", "new shell", "Open a new shell", "connected"),

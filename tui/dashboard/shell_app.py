@@ -63,10 +63,12 @@ class ShellApp(App[None]):
     def paste(self) -> None:
         """Text has been pasted that is not for a shell."""
 
-    def run(self, **options: Any) -> None:
+    def run(self, **options: Any) -> Any:
+        if options.get("headless"):
+            return super().run(**options)
         keyboard.report_modified_keys(True)
         try:
-            super().run(**options)
+            return super().run(**options)
         finally:
             with suppress(OSError):  # the window may have been closed
                 keyboard.report_modified_keys(False)

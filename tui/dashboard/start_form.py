@@ -47,7 +47,7 @@ class StartForm(Dialog):
     StartForm > Vertical { max-width: 76; }
     StartForm #fields, StartForm Horizontal { height: auto; }
     StartForm Label { width: 10; color: $text-muted; }
-    StartForm Horizontal:focus-within Label { color: $text-primary; text-style: bold; }
+    StartForm _Clients:focus { background: $surface; }
     StartForm Input, StartForm _Clients { width: 1fr; padding: 0 1; }
     StartForm #status { margin-top: 1; }
     """

@@ -7,6 +7,8 @@ import signal
 import pytest
 
 from harness import until
+from shellgate.core.output.rows import Row
+from shellgate.tui.dashboard import folding
 
 PAGE_UP, HOME, ESCAPE = "\x1b[5~", "\x1b[H", "\x1b[27u"
 
@@ -108,3 +110,8 @@ def test_a_cleared_screen_does_not_show_the_scrollback(gate, window):
     agent.run(r"printf '\033[H\033[2Jclean\041'")
     screen.see("clean!")
     assert not re.search(r"row \d", screen.screen())
+
+
+def test_a_box_that_is_too_wide_is_cut_and_its_text_is_not():
+    rows = [Row(((text, ""),)) for text in ("╭──────────╮", "│ hi       │", "│ too long │")]
+    assert [line.strip.text for line in folding.fold(rows, None, 6)] == ["╭─────", "│ hi  ", "│ too ", "long │"]
