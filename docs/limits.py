@@ -6,6 +6,7 @@ from shellgate.core.client import wire
 from shellgate.core.daemon import listener
 from shellgate.core.files import jobs, matching, workers
 from shellgate.core.hooks import requests, session_news
+from shellgate.core.keeper import screen, serving, viewer
 from shellgate.core.output import emulator, page, store
 from shellgate.core.policy import grants
 from shellgate.core.processes import room
@@ -64,6 +65,9 @@ ROWS = [
     ("Background output carried to the next result", size(shell.MAX_UNREAD_BYTES), "Its end is kept"),
     ("Characters of a line that `\\r` can overwrite", page.MAX_LINE_CHARS, "The line's start stays as it is"),
     ("A shell's scrollback in the dashboard", size(emulator.SCROLLBACK_BYTES), "The oldest rows go"),
+    ("A hosted agent's scrollback", size(screen.SCROLLBACK_BYTES), "The oldest rows go"),
+    ("Its output that a terminal has not taken", size(viewer.MAX_BEHIND_BYTES), "That terminal gets a redraw instead"),
+    ("Connections to its keeper", serving.MAX_VIEWERS, "Turned away"),
     ("Characters of a log line", daemon_log.MAX_LINE_CHARS, "Cut"),
     ("Characters of a command in the audit", audit.MAX_COMMAND_CHARS, "Cut, and marked"),
 ]
