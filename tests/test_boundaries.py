@@ -14,6 +14,7 @@ ROOT = Path(__file__).parent.parent
 OPEN_TO_TUI = {
     "control",
     "client",
+    "addresses",
     "places",
     "errors",
     "wording.text",

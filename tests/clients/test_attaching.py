@@ -34,8 +34,9 @@ def test_the_screen_comes_back_as_it_was(client, gate):
         until(lambda: gate.json("agents")[0]["state"] == "done")
         first.type(DRAFT)
         first.see(DRAFT)
+        first.lose("Executing Hook")  # which Gemini shows for a while after the turn
         seen = []
-        until(lambda: seen.append(looks(first)) or seen[-8:] == seen[-1:] * 8, "a screen at rest")
+        until(lambda: seen.append(looks(first)) or seen[-16:] == seen[-1:] * 16, "a screen at rest")
 
         second = terminal("attach", "ada")
         plain = modes(second)
@@ -43,9 +44,9 @@ def test_the_screen_comes_back_as_it_was(client, gate):
         assert looks(second) == seen[-1]
 
         second.press("C-z")  # which must not leave it suspended for ever
-        until(lambda: second.type("+") or "thought+" in second.screen(), "keys to count again")
+        until(lambda: second.type("+") or "++" in second.screen(), "keys to count again")
         second.press("C-\\")
         second.see("ada runs on", "ended with 0")
         assert modes(first) == modes(second) == plain
         third = terminal("attach", "ada")
-        third.see("Done.", "thought+")
+        third.see("Done.", "++")
