@@ -39,7 +39,7 @@ def own_copy(gate):
     """Has the gate run a copy of the program, which a test can upgrade."""
     for folder in ("core", "tui"):
         shutil.copytree(ROOT / folder, gate.root / "program/shellgate" / folder)
-    gate.env["PYTHONPATH"] = str(gate.root / "program")
+    gate.import_first_from(gate.root / "program")
     return gate.root / "program/shellgate"
 
 

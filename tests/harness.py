@@ -177,6 +177,14 @@ class Gate:
         (self.home / "config.new").write_text(text)
         (self.home / "config.new").replace(self.home / "config.toml")
 
+    def import_first_from(self, folder, start_up=""):
+        """For the daemon too, which is started so that it ignores PYTHONPATH. `start_up` runs in each Python."""
+        python = folder / "python"
+        python.write_text(f'#!/bin/sh\n[ "$1" = -EP ] && shift\nexec {sys.executable} -P "$@"\n')
+        python.chmod(0o700)
+        (folder / "sitecustomize.py").write_text(f"import sys\nsys.executable = {str(python)!r}\n{start_up}")
+        self.env["PYTHONPATH"] = str(folder)
+
     def past_the_policy(self, text):
         """A command that runs `text` where the policy cannot read it, to test what stands behind the policy."""
         (self.workspace / "task.txt").write_text(text)

@@ -61,7 +61,7 @@ class Remote:
     def agent(self):
         return Agent(self, "far", ["--workspace", str(self._gate.workspace)], handshake=True)
 
-    def relay(self, *options):
+    def relay(self, *options, cwd=None):
         command = [*self.ssh, "host", shlex.join([PROGRAM, "mcp", *options])]
         self._links.append(subprocess.Popen(command, env=self._gate.env, stdin=subprocess.PIPE, stdout=subprocess.PIPE))
         return self._links[-1]

@@ -26,8 +26,7 @@ time.time_ns = lambda: int(time.time() * 1e9)
 def shift(gate):
     """Sets how many seconds the clock of this gate's programs is ahead."""
     (folder := gate.root / "clock").mkdir()
-    (folder / "sitecustomize.py").write_text(SHIFTED)
-    gate.env["PYTHONPATH"] = str(folder)
+    gate.import_first_from(folder, SHIFTED)
 
     def shift(seconds):
         (folder / "next").symlink_to(str(seconds))

@@ -165,7 +165,7 @@ def test_a_damaged_client_file_is_named_or_keeps_what_is_not_ours(dice, tmp_path
         servers = {key: value for key, value in file.content.data.get("servers", {}).items() if key != "shellgate"}
         return {**file.content.data, "servers": servers}
 
-    entry = Entry(tmp_path / name, "servers", {"command": "new", "args": ["mcp"], "env": {"SHELLGATE_HOME": "/h"}})
+    entry = Entry(tmp_path / name, ("servers",), {"command": "new", "args": ["mcp"], "env": {"SHELLGATE_HOME": "/h"}})
     for _ in range(ROUNDS // 2):
         entry.path.write_bytes(data := damaged(dice, CLIENT_FILES[name]))
         try:

@@ -55,7 +55,7 @@ def addition(request, gate, monkeypatch):
     monkeypatch.setenv("HOME", str(gate.user_home))
     monkeypatch.delenv("XDG_CONFIG_HOME", raising=False)
     if client := CLIENTS.get(request.param):
-        found = Entry(client.file(gate.places, False), client.key, client.entry(gate.places, False, 1000))
+        found = Entry(client.file(gate.places, False), (client.key,), client.entry(gate.places, False, 1000))
     else:
         found = Hooks(gate.workspace / "settings.json", "shellgate hook")
     found.path.parent.mkdir(parents=True, exist_ok=True)
