@@ -1,3 +1,4 @@
+import re
 import signal
 
 import pytest
@@ -25,7 +26,8 @@ def test_attach_leaves_the_terminal_as_it_found_it(gate, window, end, said):
     screen.see("before\n", said, "ended with")
     assert "ready" not in screen.screen()
     assert [mode for mode in MODES if screen.emulator.mode(mode)] == [7, 25]
-    assert screen.written.count(b"\x1b[>") == screen.written.count(b"\x1b[<u")
+    assert len(re.findall(rb"\x1b\[>\d+u", screen.written)) == screen.written.count(b"\x1b[<u")
+    assert re.findall(rb"\x1b\[>4[;\d]*m", screen.written)[-1] == b"\x1b[>4m"
     before, after = (gate.workspace / "modes").read_text().split()
     assert before == after
 
