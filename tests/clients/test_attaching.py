@@ -1,5 +1,6 @@
 """`make clients`: each real client's screen comes back as it was."""
 
+import re
 from contextlib import ExitStack
 
 import real
@@ -44,9 +45,10 @@ def test_the_screen_comes_back_as_it_was(client, gate):
         assert looks(second) == seen[-1]
 
         second.press("C-z")  # which must not leave it suspended for ever
-        until(lambda: second.type("+") or "++" in second.screen(), "keys to count again")
         second.press("C-\\")
         second.see("ada runs on", "ended with 0")
         assert modes(first) == modes(second) == plain
         third = terminal("attach", "ada")
-        third.see("Done.", "++")
+        # Codex drops what is typed while it is suspended. To Gemini that key is undo.
+        until(lambda: third.type("+") or re.search(r"thought?\+", third.screen()), "keys to count again")
+        third.see("Done.")
