@@ -31,6 +31,7 @@ def test_a_person_comes_back_reads_a_turn_and_undoes_it(gate, terminal):
     screen.see("While you were away", "> Add notes  1 file · 1 failed · done", "> Look around  0 files · done")
     other.prompt("Next task")
     until(lambda: "working  > Next task" in line_of(screen, "claude-2"))
+    assert "last:" not in line_of(screen, "claude-2")
 
     screen.press("T")
     screen.see("1 quiet step", "echo one > notes.txt")
