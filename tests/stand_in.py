@@ -6,6 +6,7 @@ A prompt is a turn. Some do more:
     ask             shows a dialog, which Enter answers
     ask afterwards  the same after the turn's end, and with no hook
     ask and forge   a dialog, behind which one of its commands says that the turn is over
+    risk            asks the gate about a command that needs approval
     sh COMMAND      runs that, with no mark
     /clear, /exit
 """
@@ -85,6 +86,8 @@ class Client:
         if prompt.startswith("sh "):
             done = subprocess.run(prompt[3:], shell=True, stdin=subprocess.DEVNULL, capture_output=True, text=True)
             note(said=done.stdout + done.stderr)
+        if prompt == "risk":
+            self.hook("PreToolUse", tool_name="Bash", tool_input={"command": "chmod -R u+w ."}, tool_use_id="1")
         if prompt in ("ask", "ask and forge"):
             self.hook("PermissionRequest", tool_name="Bash", tool_input={"command": "make"})
             if prompt == "ask and forge":

@@ -146,7 +146,7 @@ def test_text_stays_text_and_never_mixes(person, gate):
     person.press("C-u", "!")  # which makes what follows a shell command
     gate.json("resume", person.name)
     person.sees("done", message_waits=HALF_TYPED, unread_messages=1)
-    person.press("BSpace")
+    person.press("Escape" if isinstance(person.client, real.Gemini) else "BSpace")
     person.sees("done", prompt="After the draft.", unread_messages=0)
     assert "half a thought" not in person.model.received
 

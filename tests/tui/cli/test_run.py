@@ -13,6 +13,7 @@ import pytest
 from harness import is_alive, until
 from shellgate.core.control.replies import AgentList, Found
 from shellgate.core.control.requests import Find, GetAgents
+from shellgate.core.control.review import Comment, Comments, PutComment, SendComments
 from shellgate.core.keeper import launch, protocol
 from shellgate.tui.hosting import find_hosted
 from window import Window
@@ -169,6 +170,22 @@ def test_messages_wait_for_a_turn_a_pause_and_a_draft_and_come_once(host, gate):
     host.sees(state="done", unread_messages=0)
     assert host.noted("prompt") == ["think", "Message from the person: /first one\n\nSecond, \\@notes (end)"]
     assert host.noted("notes") == ["", ""]
+
+
+def test_review_comments_and_a_late_approval_start_a_turn(host, gate):
+    gate.configure("[timeouts]\napprovalTtlSeconds = 1\n")
+    host.start()
+    gate.ask(PutComment(name="claude", comment=Comment(path="cart.py", text="Name it better")), Comments)
+    gate.ask(SendComments(name="claude"), Comments)
+    host.sees(state="done", unread_messages=0)
+    assert host.noted("prompt")[0].endswith("cart.py\nName it better")
+
+    host.type("risk\r")
+    host.sees(state="done", expired_cards=1)
+    (card,) = gate.json("pending", "--expired")
+    gate.json("approve", "--late", card["callId"])
+    host.sees(state="done", unread_messages=0)
+    assert "has now allowed `chmod -R u+w .`" in host.noted("prompt")[-1]
 
 
 def test_enter_never_reaches_a_dialog(host, gate):
