@@ -24,6 +24,7 @@ from ..processes.identity import Client
 from ..settings.live import LiveSettings
 from ..wording.advice import without_disabled
 from ..wording.text import shorten
+from . import refusals
 from .approvals import Approvals, Decision
 from .call import Call, Clearance, Event, Phase, Planner, Progress
 from .expired import ExpiredCards
@@ -38,6 +39,7 @@ MAX_OPEN_CALLS = 1000
 MAX_KEPT_RESULTS = 200  # of calls that were answered before they ended, and as many again of the others
 PROGRESS_SECONDS = 2.0
 PREVIEW_THREADS = 32  # apart from those that shells need, since drawing a large edit's card is slow
+_WAITING_TOOL = "wait_for_call"
 
 log = logging.getLogger(__name__)
 
@@ -142,7 +144,7 @@ class Pipeline:
         has_run: bool = False,
     ) -> Call:
         if self._stopping:
-            raise Refusal(_STOPPING)
+            raise Refusal(refusals.STOPPING)
         if len(self.open) >= MAX_OPEN_CALLS:
             raise Refusal(f"{MAX_OPEN_CALLS} calls are open. Wait for some.")
         client = self._agents.identified(client)
@@ -185,7 +187,7 @@ class Pipeline:
             if progress and call.phase is Phase.ASKING:
                 await progress("Waiting for a person to approve this call in the shellgate dashboard.")
             elif progress and call.is_held:
-                await progress(_PAUSED)
+                await progress(refusals.PAUSED)
         if not (call.work and await call.work.pause()):
             await call.changes.until(lambda: call.result)
         elif call.step:
@@ -202,7 +204,9 @@ class Pipeline:
             return so_far
         advice = f'Do not send it again. Call wait_for_call with callId "{call.id}".'
         if call.is_held:
-            return Result(Status.AWAITING_APPROVAL, self._usable(f"{_PAUSED} {advice}"), {"reasons": [_PAUSED]})
+            return Result(
+                Status.AWAITING_APPROVAL, self._usable(f"{refusals.PAUSED} {advice}"), {"reasons": [refusals.PAUSED]}
+            )
         if call.phase is Phase.ASKING and call.plan:
             text = f"Nothing has run yet: a person must approve this in the `shellgate` dashboard. {advice}"
             fields = {"reasons": list(call.plan.verdict.reasons)}
@@ -250,11 +254,11 @@ class Pipeline:
         if call.is_held and not call.abandoned:
             ended = await self._hold(call)
             if ended and ended.event is Event.EXPIRED:
-                return Event.FINISHED, _HELD_TOO_LONG
+                return Event.FINISHED, refusals.HELD_TOO_LONG
             if ended:
-                return ended.event, _not_approved(ended)
+                return ended.event, refusals.not_approved(ended)
         if call.abandoned:
-            return Event.WITHDRAWN, _UNAPPROVED[Event.WITHDRAWN]
+            return Event.WITHDRAWN, refusals.UNAPPROVED[Event.WITHDRAWN]
 
         plan = await self._make_plan(call)
         if plan.command:
@@ -289,7 +293,7 @@ class Pipeline:
             return Event.FINISHED, preview
         decision = await self._ask(call, plan, preview)
         if decision.event is not Event.APPROVED:
-            result = _not_approved(decision)
+            result = refusals.not_approved(decision)
             if decision.event is Event.EXPIRED:
                 result = self._noting_absence(result)
             return decision.event, result
@@ -298,7 +302,7 @@ class Pipeline:
 
     async def _run_unless_blocked(self, call: Call, plan: Plan) -> tuple[Event, Result]:
         if plan.verdict.level is Level.BLOCKED:
-            advice = plan.verdict.advice or _BLOCKED_ADVICE
+            advice = plan.verdict.advice or refusals.BLOCKED_ADVICE
             return Event.BLOCKED, Result.refusal(Status.BLOCKED, *plan.verdict.reasons, advice=advice)
         return await self._run(call, plan)
 
@@ -337,7 +341,7 @@ class Pipeline:
 
     async def _run(self, call: Call, plan: Plan) -> tuple[Event, Result]:
         if call.abandoned:
-            return Event.WITHDRAWN, _UNAPPROVED[Event.WITHDRAWN]
+            return Event.WITHDRAWN, refusals.UNAPPROVED[Event.WITHDRAWN]
         self._advance(call, Event.STARTED)
         self._safeguard.note_start(plan, call.client.agent)
         call.step = await self._steps.begin(call, plan)
@@ -397,7 +401,7 @@ class Pipeline:
         return plan
 
     def _noting_absence(self, result: Result) -> Result:
-        return result if self._is_watched() else result.with_notes(_NO_DASHBOARD)
+        return result if self._is_watched() else result.with_notes(refusals.NO_DASHBOARD)
 
     def _usable(self, text: str) -> str:
         """The text without advice that names a disabled tool."""
@@ -436,30 +440,3 @@ class Pipeline:
         over.append(call.id)
         if len(over) > MAX_KEPT_RESULTS:
             self._known.pop(over.popleft(), None)  # a call that was picked up has its id here twice
-
-
-_STOPPING = "The daemon is stopping, so nothing ran. Send it again in a moment, which starts a new one."
-_WAITING_TOOL = "wait_for_call"
-_PAUSED = "The person has paused you, so this has not run. It goes on when they resume you."
-_HELD_TOO_LONG = Result.refusal(
-    Status.EXPIRED, "The person has paused you, so nothing ran.", advice="Ask them to resume you, then send it again."
-)
-_NO_DASHBOARD = "Nobody has a dashboard open for this workspace. Ask the person to run `shellgate` there."
-_BLOCKED_ADVICE = "Nothing ran, and no approval can lift this. Do not look for a way around it; tell the person."
-_UNAPPROVED = {
-    Event.WITHDRAWN: Result.refusal(Status.FAILED, "The call was cancelled, so nothing ran."),
-    Event.EXPIRED: Result.refusal(
-        Status.EXPIRED,
-        "Nobody approved this in time, so nothing ran.",
-        advice="Ask the person to open the `shellgate` dashboard, then send it again.",
-    ),
-}
-
-
-def _not_approved(decision: Decision) -> Result:
-    if decision.event in _UNAPPROVED:
-        return _UNAPPROVED[decision.event]
-    reasons = ["The person rejected this, so nothing ran."]
-    if decision.comment:
-        reasons.append(f"Their comment: {decision.comment}")
-    return Result.refusal(Status.REJECTED, *reasons, advice="\nDo not retry it.")
