@@ -5,7 +5,7 @@ import socket
 import pytest
 from mcp.server.lowlevel import Server
 
-from shellgate.core.calls.pipeline import _STOPPING
+from shellgate.core.calls.refusals import STOPPING
 from shellgate.core.client import session, wire
 from shellgate.core.daemon.mcp_stream import Incoming, Replies
 from shellgate.core.errors import Refusal
@@ -43,6 +43,6 @@ def test_a_stopping_daemon_leaves_it_to_the_client_to_say_what_became_of_a_call(
 
 
 def test_a_wait_that_a_stopping_daemon_refuses_does_not_say_that_nothing_ran():
-    refused = {"structuredContent": {"callId": "call-a-2", "status": "failed", "reasons": [_STOPPING]}}
+    refused = {"structuredContent": {"callId": "call-a-2", "status": "failed", "reasons": [STOPPING]}}
     with pytest.raises(Refusal, match=r"^Cannot wait for call-a-1\. The daemon is stopping\. See what became of it"):
         session._check_is_about("call-a-1", refused)
