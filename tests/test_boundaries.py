@@ -37,7 +37,7 @@ OPEN_TO_TUI |= {"service.running"}
 
 # Each of core's parts imports only from those before it. The first stands for the modules that are in no folder.
 LAYERS = [
-    ("", "wording", "loop", "adapters", "secret_files", "client", "output", "runner", "keeper"),
+    ("", "wording", "loop", "adapters", "secret_files", "client", "output", "runner", "origins", "keeper"),
     ("records", "settings", "control"),
     ("policy", "sandbox", "secrets"),
     ("processes", "shells", "files", "history"),

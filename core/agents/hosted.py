@@ -5,7 +5,7 @@ import logging
 import time
 from typing import NamedTuple
 
-from .. import adapters
+from .. import adapters, origins
 from ..adapters.adapter import Adapter
 from ..adapters.sessions import Finding, Happening, SessionEvent
 from ..control.hosting import Host, Launched
@@ -14,7 +14,7 @@ from ..keeper import launch
 from ..loop.changes import Changes
 from ..loop.tasks import StartTask, Tasks, keep_doing
 from ..places import Places
-from ..processes import callers, marks
+from ..processes import callers
 from ..processes.identity import Agent
 from ..processes.session import Hosting
 from .hosted_terminal import HostedTerminal
@@ -109,7 +109,7 @@ class HostedAgents:
             return None
         peer = callers.PEER_PID.get()
         caller = callers.find()
-        if not (peer and caller) or marks.is_marked(peer, self._places.home_id):
+        if not (peer and caller) or origins.is_marked(peer, self._places.home_id):
             return None
         agent = self._agents.hosted_in(caller)
         return agent if agent and agent.client == adapter.name else None

@@ -21,9 +21,9 @@ from ..calls.call import Call
 from ..calls.pipeline import Pipeline
 from ..control.leftovers import LeftoverView, StopLeftover
 from ..errors import Refusal
+from ..origins import mark_of
 from ..processes import sweep
 from ..processes.identity import Agent
-from ..processes.marks import mark_of
 from ..processes.profiles import is_managed_shell
 from ..shells.pool import Pool
 from ..wording.text import decodable, iso_time, shorten

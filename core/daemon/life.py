@@ -17,11 +17,11 @@ from ..errors import Refusal
 from ..gateway.switch import Gateway, http_server_of
 from ..loop.changes import Changes
 from ..loop.tasks import StartTask, Tasks, keep_doing
+from ..origins import mark_of
 from ..places import Places, make_private
 from ..processes import room, sweep
 from ..processes.children import Children
 from ..processes.environment import Environments
-from ..processes.marks import mark_of
 from ..records.daemon_log import DaemonLog
 from ..records.feed import Feed
 from ..service.assembly import Service

@@ -4,8 +4,6 @@ import asyncio
 import logging
 import os
 import socket
-import struct
-import sys
 from collections.abc import Awaitable, Callable
 from contextlib import ExitStack, suppress
 from pathlib import Path
@@ -13,6 +11,7 @@ from pathlib import Path
 from ..client.wire import EDGE_BYTES, MAX_MESSAGE_BYTES
 from ..errors import Refusal, cause_and_advice
 from ..loop.tasks import StartTask
+from ..origins import peer_of
 from ..places import Places
 from ..processes import room
 
@@ -20,7 +19,6 @@ MAX_CONNECTIONS = 256
 READ_AHEAD_BYTES = 128 << 10  # twice this is held for a client that is not being read from
 FIRST_WORD_SECONDS = 0.25  # a client that is turned away before it has sent anything would miss the reason
 RETRY_SECONDS = 0.25
-_LOCAL_PEERPID = 2
 
 Handler = Callable[[asyncio.StreamReader, asyncio.StreamWriter], Awaitable[None]]
 log = logging.getLogger(__name__)
@@ -140,9 +138,5 @@ async def read_line(reader: asyncio.StreamReader) -> bytes:
 
 
 def peer(writer: asyncio.StreamWriter) -> tuple[int, int]:
-    """The pid and uid at the other end. On macOS the folder's mode alone vouches for the uid."""
-    connection = writer.get_extra_info("socket")
-    if sys.platform != "linux":
-        return connection.getsockopt(0, _LOCAL_PEERPID), os.getuid()
-    pid, uid, _ = struct.unpack("iII", connection.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12))
-    return pid, uid
+    """The pid and uid at the other end."""
+    return peer_of(writer.get_extra_info("socket"))

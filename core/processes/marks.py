@@ -10,24 +10,21 @@ from blocks that it writes down, so all that it started can be found after it ha
 
 import resource
 import secrets
-import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import count
 from typing import Literal
 
-import psutil
 from pydantic import BaseModel
 
 from ..errors import Refusal
+from ..origins import RANDOM_BITS, home_bits
 from ..places import Places
 from ..records import stored
 from ..runner import inherited
 
 MARK_VARIABLE = inherited.MARK_VARIABLE
 _RLIMIT_LOCKS = inherited.RLIMIT_LOCKS
-_RANDOM_BITS = 40
-_HOME_BITS = 22
 BLOCK_MARKS = 1 << 12
 MAX_BLOCKS = 1000  # the oldest is forgotten
 
@@ -65,16 +62,7 @@ def block_of(mark: int) -> int:
 
 
 def new_mark(home_id: str) -> int:
-    return _home_part(home_id) << _RANDOM_BITS | secrets.randbits(_RANDOM_BITS)
-
-
-def is_marked(pid: int, home_id: str) -> bool:
-    """Whether a command that a daemon of this home has let run started the process. True if it is gone."""
-    try:
-        process = psutil.Process(pid)
-    except psutil.Error:
-        return True
-    return (mark_of(process) or 0) >> _RANDOM_BITS == _home_part(home_id)
+    return home_bits(home_id) << RANDOM_BITS | secrets.randbits(RANDOM_BITS)
 
 
 @contextmanager
@@ -89,15 +77,3 @@ def marking(mark: int) -> Iterator[None]:
         yield
     finally:
         resource.setrlimit(_RLIMIT_LOCKS, before)
-
-
-def mark_of(process: psutil.Process) -> int | None:
-    with suppress(psutil.Error, OSError, KeyError, ValueError):
-        if sys.platform == "linux" and (limit := resource.prlimit(process.pid, _RLIMIT_LOCKS)[0]) >> _RANDOM_BITS > 0:
-            return limit
-        return int(process.environ()[MARK_VARIABLE])
-    return None
-
-
-def _home_part(home_id: str) -> int:
-    return int(home_id, 16) % (1 << _HOME_BITS) | 1

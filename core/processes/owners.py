@@ -14,11 +14,12 @@ import psutil
 from pydantic import BaseModel
 
 from ..errors import Refusal
+from ..origins import mark_of
 from ..places import Places
 from ..records import stored
 from .callers import PEER_PID
 from .identity import Agent
-from .marks import BLOCK_MARKS, block_of, mark_of, new_mark
+from .marks import BLOCK_MARKS, block_of, new_mark
 from .sweep import TICK_SECONDS, start_time
 
 MAX_KEPT = 20_000  # marks of piped commands, and as many runners; the oldest is forgotten

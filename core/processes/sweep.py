@@ -14,7 +14,8 @@ from contextlib import suppress
 
 import psutil
 
-from .marks import block_of, mark_of
+from ..origins import mark_of
+from .marks import block_of
 
 GRACE_SECONDS = 1.0  # between SIGTERM and SIGKILL
 KILL_SECONDS = 3.0  # a process that outlasts this is stuck in the kernel, or another user's

@@ -12,11 +12,12 @@ import psutil
 
 from ..calls.interruptions import Stored as StoredInterruptions
 from ..errors import Refusal
+from ..origins import mark_of
 from ..places import Places
 from ..policy import secret_arguments
 from ..policy.rulebook import Rulebook, rulebook_of
 from ..processes import sweep
-from ..processes.marks import Marks, block_of, mark_of
+from ..processes.marks import Marks, block_of
 from ..processes.profiles import is_managed_shell
 from ..records import stored
 from ..records.journal import Journal
