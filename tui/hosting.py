@@ -26,6 +26,8 @@ from .asking import ask, start_daemon, stop_daemon
 from .setup.recipes import RECIPES
 from .worktrees import Worktree
 
+TRIAL_SECONDS = 1.0  # in which a client that nobody attaches to may still fail its start
+
 
 class HostedAgent(NamedTuple):
     """Its client may have exited."""
@@ -195,7 +197,14 @@ def _start(
     environment = {**environment, KEEPER_VARIABLE: request.keeper, "PWD": request.folder}
     try:
         launch.start(
-            places, request.keeper, command, folder, environment, size or launch.DEFAULT_SIZE, awaits_person=bool(size)
+            places,
+            request.keeper,
+            command,
+            folder,
+            environment,
+            size or launch.DEFAULT_SIZE,
+            awaits_person=bool(size),
+            trial_seconds=0 if size else TRIAL_SECONDS,
         )
     except BaseException:
         with suppress(Refusal):

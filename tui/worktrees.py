@@ -41,13 +41,15 @@ class Worktree:
             yield
             return
         had_branch = self._has(_BRANCHES + self._branch)
+        force = ["--force"]
         try:
             self._add(is_known=had_branch or self._has(f"refs/remotes/*/{self._branch}"))
+            force = []  # a client may have run there, so git refuses if any work would be lost
             yield
         except BaseException:
-            self._git("worktree", "remove", "--force", str(self.folder))
+            self._git("worktree", "remove", *force, str(self.folder))
             if not had_branch:
-                self._git("branch", "--delete", "--force", self._branch)
+                self._git("branch", "--delete", *force, self._branch)
             raise
 
     def _add(self, *, is_known: bool) -> None:

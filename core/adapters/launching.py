@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 _SESSION_ID = re.compile(r"\w[\w-]*", re.ASCII)  # so never an option
-_PLAIN_WORD = re.compile(r"[\w'-]+[.,;:!?]*")
+_PLAIN_WORD = re.compile(r"""([\w'-]+|[`"(]?[\w'.-]+(\(\))?[`")])[.,;:!?]*""")
 CURSOR = "\0"
 _END = " (end)"
 

@@ -84,9 +84,9 @@ class HostedAgents:
         return agent
 
     def note_launch(self, request: Launched) -> None:
-        for agent, followed in list(self._followed.items()):
-            hosting = followed.terminal.hosting
-            if hosting.keeper != request.keeper:
+        for agent in list(self._agents.all.values()):  # one whose client failed at once is no longer followed
+            hosting = agent.hosting
+            if not hosting or hosting.keeper != request.keeper:
                 continue
             hosting.has_started = True
             if not request.has_failed:

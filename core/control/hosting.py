@@ -20,6 +20,8 @@ def is_name(text: str) -> bool:
 def check_name(text: str) -> None:
     if not is_name(text):
         raise Refusal(f"A name is up to {MAX_NAME_CHARS} small letters, digits, `-` and `_`.")
+    if re.fullmatch(r"shell-\d+", text):
+        raise Refusal(f"A name such as {text} is a shell's. Choose another.")
 
 
 class Host(Message):

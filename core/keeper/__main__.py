@@ -45,6 +45,10 @@ def main(home: str) -> int:
         return 1
     server = Server(listener, program, size, awaits_person=order["awaits_person"])
     _release_memory()
+    if order["trial_seconds"] and (failure := server.failure_within(order["trial_seconds"])):
+        listener.remove()
+        print(f"{os.path.basename(order['command'][0])} exited at once, {failure}", file=sys.stderr)
+        return 1
     with suppress(BrokenPipeError):  # whoever started it has gone, which a keeper is there to outlive
         os.write(sys.stdout.fileno(), json.dumps([os.getpid(), program.pid]).encode())
     _close_streams()

@@ -65,11 +65,13 @@ def start(
     size: Size = DEFAULT_SIZE,
     *,
     awaits_person: bool = False,
+    trial_seconds: float = 0,
 ) -> Keeper:
     """Returns once the client runs. A refusal leaves nothing behind. Never call it in the daemon, which adopts orphans.
 
     With `awaits_person`, the client's first output waits a moment for the person, so that their own terminal answers
-    its questions, and they see its last words if it exits at once.
+    its questions, and they see its last words if it exits at once. A client that fails within `trial_seconds`
+    is a refusal, which has those words.
     """
     import subprocess  # which a keeper itself does without
 
@@ -83,6 +85,7 @@ def start(
         "environment": dict(environment),
         "size": size.usable(),
         "awaits_person": awaits_person,
+        "trial_seconds": trial_seconds,
     }
     try:
         started = subprocess.run(

@@ -39,6 +39,10 @@ class Screen:
         self._catch_up()
         return self._emulator.mode(1004)
 
+    def text(self) -> str:
+        self._catch_up()
+        return self._emulator.text()
+
     def feed(self, output: bytes) -> bytes:
         """Takes whole sequences, and gives the answers to the questions among them."""
         self._catch_up()

@@ -23,6 +23,7 @@ AWAIT_ANSWERS_SECONDS = 1.0
 AWAIT_PERSON_SECONDS = 5.0
 GOODBYE_SECONDS = 2.0  # that viewers get to take the last output
 MAX_LAST_READS = 64  # after the exit, since a job that the client left may print for ever
+MAX_LAST_WORDS_CHARS = 600
 # Each signal with the time that it gets. The first is what closing a terminal sends.
 ENDING = ((signal.SIGHUP, 2.0), (signal.SIGTERM, 2.0), (signal.SIGKILL, 3.0))
 _ENDING_POLL_SECONDS = 0.05
@@ -47,12 +48,27 @@ class Server:
         self._program.reap()
         while self._program.code is None or self._awaits_person or self._is_ending:
             self._round()
-        for _ in range(MAX_LAST_READS):
-            if not self._read_output():
-                break
+        self._read_last_output()
         self._listener.remove()
         self._audience.say_goodbye(self._program.code)
         self._flush_viewers()
+
+    def failure_within(self, seconds: float) -> str | None:
+        """Runs for that long. If the client fails meanwhile, gives its code and its last words."""
+        self._timers.set("trial", seconds, lambda: None)
+        self._program.reap()
+        while self._program.code is None and "trial" in self._timers:
+            self._round()
+        if not self._program.code:
+            return None
+        self._read_last_output()
+        last_words = " ".join(self._screen.text().split())[-MAX_LAST_WORDS_CHARS:]
+        return f"with code {self._program.code}. It said: {last_words or 'nothing'}"
+
+    def _read_last_output(self) -> None:
+        for _ in range(MAX_LAST_READS):
+            if not self._read_output():
+                break
 
     def _round(self) -> None:
         terminal, listener, person = self._program.terminal, self._listener.socket, self._audience.person

@@ -161,7 +161,7 @@ class Reviews:
         return Comments(comments=comments)
 
     def _message(self, comments: list[Comment]) -> str:
-        parts = [f"Message from the person: comments on your changes, with paths from {visible(self._workspace)}."]
+        parts = [f"Message from the person: Comments on your changes, with paths from {visible(self._workspace)}."]
         for comment in comments:
             quote = f"\n> {comment.quote}" if comment.quote else ""
             parts.append(f"{visible(comment.place)}{quote}\n{comment.text}")

@@ -20,6 +20,7 @@ def test_a_session_id_is_never_an_option():
     [
         ("Mail a@b.org now.", "Mail a@b.org now."),
         ("Read @.env now", "Read \\@.env now"),
+        ("Fix the bug in `login.py`.", "Fix the bug in `login.py`."),
         ("Look at src/", "Look at src/ (end)"),
         ("Go on \\", "Go on \\ (end)"),
     ],

@@ -24,6 +24,7 @@ ESCAPE_SECONDS = 0.02  # that the rest of a sequence may take, before its start 
 MAX_UNSENT_BYTES = 16 << 20  # of keys that the client has not taken; past it they wait in the terminal
 LAST_KEYS_SECONDS = 1.0
 
+_ERROR_CODES = range(1, 128)
 _FATAL_SIGNALS = (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM)
 
 
@@ -31,6 +32,7 @@ class Outcome(Enum):
     LEFT = "left"
     CARD_WAITS = "card-waits"  # the person left while one did
     EXITED = "exited"
+    FAILED = "failed"  # it exited with an error of its own, and not by a signal
     REPLACED = "replaced"  # the person attached from another terminal
 
 
@@ -91,7 +93,7 @@ class _Session:
                 self._keeper.settimeout(LAST_KEYS_SECONDS)
                 self._keeper.sendall(self._unsent)
             self._keeper.close()
-            if self._outcome is not Outcome.EXITED:
+            if self._outcome not in (Outcome.EXITED, Outcome.FAILED):
                 with suppress(OSError):
                     self._terminal.step_below()
         return self._outcome
@@ -161,7 +163,8 @@ class _Session:
                 case protocol.REDRAW:
                     self._terminal.redraw(protocol.split_redraw(body)[1])
                 case protocol.EXITED:
-                    self._outcome = Outcome.EXITED
+                    has_failed = protocol.fields(body)["code"] in _ERROR_CODES
+                    self._outcome = Outcome.FAILED if has_failed else Outcome.EXITED
                 case protocol.REPLACED:
                     self._outcome = Outcome.REPLACED
                 case protocol.REFUSED:

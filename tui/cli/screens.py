@@ -1,6 +1,7 @@
 """Commands that take over the terminal. Each imports Textual itself, which is slow, so the demo can speak first."""
 
 import os
+import signal
 import sys
 from argparse import Namespace
 from typing import TYPE_CHECKING
@@ -38,9 +39,10 @@ def attach(arguments: Namespace) -> int | None:
     from ..hosting import get_hosted
 
     places = Places.find(arguments.workspace)
-    if not os.path.isfile(places.agents / f"{arguments.shell}.json"):
+    name = arguments.shell.removeprefix("agent:")  # as the dashboard lists its screen
+    if not os.path.isfile(places.agents / f"{name}.json"):
         return _attach_shell(places, arguments.shell)
-    agent = get_hosted(places, arguments.shell)
+    agent = get_hosted(places, name)
     if not agent.is_running:
         raise Refusal(f"{agent.name} is not running. `shellgate run --resume {agent.name}` continues it.")
     return attach_hosted(agent.places, agent.keeper, agent.name)
@@ -66,7 +68,10 @@ def attach_hosted(places: Places, keeper_id: str, name: str) -> int | None:
     _need_terminal()
     from .. import attaching
 
+    signal.signal(signal.SIGQUIT, lambda *_: None)  # which the key that leaves sends, if it is pressed twice
     outcome = attaching.attach(places, keeper_id, name)
+    if outcome is attaching.Outcome.FAILED:
+        raise Refusal(f"{name} has exited with an error. `shellgate run --resume {name}` starts it again.")
     if outcome is attaching.Outcome.EXITED:
         print(f"{name} has exited. `shellgate run --resume {name}` continues it.")
         return 0

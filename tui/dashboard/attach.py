@@ -55,8 +55,8 @@ class Attach(ShellApp):
             elif self._stage.held:
                 self._fail(f"{self._shell_id} was closed.")
             else:
-                valid = ", ".join(shell.id for shell in event.shells) or "none"
-                self._fail(f"There is no shell {self._shell_id!r}. Open shells: {valid}.")
+                valid = ", ".join(shell.agent if shell.is_hosted else shell.id for shell in event.shells) or "none"
+                self._fail(f"There is no shell or agent {self._shell_id!r}. Open here: {valid}.")
         elif event is None and not link.connected:
             self._fail(link.refusal or "The daemon has stopped.")
 

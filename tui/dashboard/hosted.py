@@ -120,7 +120,7 @@ class HostedAgents:
         self._part.app.clear_notifications()
         if outcome is None:
             raise Refusal(ended.errors.strip().rpartition("\n")[2] or f"The view of {name} was ended.")
-        if outcome is Outcome.EXITED:
+        if outcome in (Outcome.EXITED, Outcome.FAILED):
             self._part.confirm(f"{name} has exited. In the list of agents, b resumes it.")
         elif outcome is Outcome.REPLACED:
             self._part.confirm(f"Another window has attached to {name}.")

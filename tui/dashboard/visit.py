@@ -7,6 +7,7 @@ import os
 import signal
 import sys
 import termios
+from contextlib import suppress
 from pathlib import Path
 
 from ...core.errors import Refusal
@@ -15,7 +16,7 @@ from ..attaching import Outcome, attach, leave_key
 
 READY, GO = b"\0ready\0", signal.SIGUSR1  # on stderr, and the dashboard's answer
 TURN_SECONDS = 30
-EXIT_CODES = {Outcome.LEFT: 0, Outcome.CARD_WAITS: 10, Outcome.EXITED: 11, Outcome.REPLACED: 12}
+EXIT_CODES = {Outcome.LEFT: 0, Outcome.CARD_WAITS: 10, Outcome.EXITED: 11, Outcome.REPLACED: 12, Outcome.FAILED: 13}
 
 
 def command(places: Places, keeper_id: str, name: str) -> list[str]:
@@ -43,9 +44,14 @@ def main(workspace: str, home: str, keeper_id: str, name: str) -> int | str:
     # A second enter, pressed before the client's screen shows, could answer its dialog.
     termios.tcflush(sys.stdin, termios.TCIFLUSH)
     try:
-        return EXIT_CODES[attach(places, keeper_id, name)]
+        outcome = attach(places, keeper_id, name)
     except Refusal as refusal:
         return str(refusal)
+    if outcome is Outcome.FAILED:  # the dashboard would cover its last words
+        print(f"\n{name} has exited with an error. Press enter to go back.", flush=True)
+        with suppress(KeyboardInterrupt):
+            sys.stdin.readline()
+    return EXIT_CODES[outcome]
 
 
 if __name__ == "__main__":

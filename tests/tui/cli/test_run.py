@@ -262,3 +262,15 @@ def test_it_offers_setup_and_attaches(host, gate):
         window.see("claude is working. End it? [y/N]")
         window.type("y\r")
         window.see("claude has ended.")
+
+
+def test_a_client_that_fails_at_once_is_an_error_with_its_words(gate, host):
+    host.set_up()
+    host.program.write_text("#!/bin/sh\necho 'Unknown option'; exit 3\n")
+    said = host.refusal("run", "claude", "--detach", "--name", "ada", "--worktree", "dead")
+    assert "with code 3. It said: Unknown option" in said
+    assert (host.git("branch", "--list", "dead"), find_hosted(gate.places, "ada")) == ("", None)
+    assert "is a shell's" in host.refusal("run", "claude", "--detach", "--name", "shell-1")
+
+    with closing(Window(gate, "run", "claude")) as window:
+        window.see("Unknown option", "claude has exited with an error")
