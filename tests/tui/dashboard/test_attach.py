@@ -56,4 +56,4 @@ def test_attach_says_why_it_cannot(gate, window):
     gate.agent().run("cat")
     window("attach", "shell-1").see("gives the shell back")
     window("attach", "shell-1", script=AROUND).see("already taken over", "ended with 1")
-    window("attach", "nope", script=AROUND).see("Open shells: shell-1", "ended with 1")
+    window("attach", "nope", script=AROUND).see("Open here: shell-1", "ended with 1")
