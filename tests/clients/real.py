@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from tmux import Tmux
 INSTALLED = Path(sys.prefix) / "clients/node_modules/.bin"
 KEY = "made-up-key-for-a-scripted-model"
 RUN_SECONDS = 150
+DIALOG_SECONDS = 1.0
 
 
 def write(path, content):
@@ -118,9 +120,14 @@ class Codex(RealClient):
 
     def open(self, *steps):
         screen = super().open(*steps)
-        screen.see("Use existing model")
-        screen.press("2")
+        self.keep_the_model(screen)
         return screen
+
+    def keep_the_model(self, screen):
+        """Codex drops a key that comes right after a dialog has opened."""
+        screen.see("Use existing model")
+        time.sleep(DIALOG_SECONDS)
+        screen.press("2")
 
     def trust_hooks(self):
         """Writes what Codex's screen would, with the keys and hashes that Codex itself gives."""

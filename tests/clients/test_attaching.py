@@ -29,20 +29,20 @@ def test_the_screen_comes_back_as_it_was(client, gate):
         closing.callback(gate.cli, "end", "ada", "--yes")
         first = terminal("run", client.command[0], "--name", "ada", "--", *client.interactive, *client.options)
         if isinstance(client, real.Codex):
-            first.see("Use existing model")
-            first.press("2")
+            client.keep_the_model(first)
         client.until(lambda: "Done." in first.screen())
         until(lambda: gate.json("agents")[0]["state"] == "done")
         first.type(DRAFT)
         first.see(DRAFT)
         first.lose("Executing Hook")  # which Gemini shows for a while after the turn
+        first.lose("focus-events")  # and Claude Code after its start
         seen = []
         until(lambda: seen.append(looks(first)) or seen[-16:] == seen[-1:] * 16, "a screen at rest")
 
         second = terminal("attach", "ada")
         plain = modes(second)
         second.see(DRAFT)
-        assert looks(second) == seen[-1]
+        until(lambda: looks(second) == seen[-1], "the same screen")
 
         second.press("C-z")  # which must not leave it suspended for ever
         second.press("C-\\")

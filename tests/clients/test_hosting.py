@@ -29,8 +29,7 @@ class Host(Person):
         self._closing.callback(self.gate.cli, "end", self.name, "--yes")
         self.go_to("run", self.client.command[0], "--name", self.name, "--", *words, *self.client.options)
         if isinstance(self.client, real.Codex):
-            self.screen.see("Use existing model")
-            self.screen.press("2")
+            self.client.keep_the_model(self.screen)
 
     def start(self):
         self.run(*self.client.interactive)

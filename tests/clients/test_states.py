@@ -139,8 +139,7 @@ def test_its_own_dialogs_and_questions(person, gate):
 
     person.ask("Allow.", step)
     person.sees("needs-input", prompt="Allow.")
-    person.press("Enter")
-    until((gate.workspace / "began").exists)
+    until(lambda: (gate.workspace / "began").exists() or person.press("Enter"))  # a new dialog may drop a key
     person.sees("working")
     (gate.workspace / "go").touch()
     person.sees("done", ending="finished")
