@@ -139,7 +139,10 @@ def test_its_own_dialogs_and_questions(person, gate):
 
     person.ask("Allow.", step)
     person.sees("needs-input", prompt="Allow.")
-    until(lambda: (gate.workspace / "began").exists() or person.press("Enter"))  # a new dialog may drop a key
+    if isinstance(person.client, real.Codex):  # which holds a dialog back for a second after the last key
+        person.screen.see("Yes, proceed")
+    person.press("Enter")
+    until((gate.workspace / "began").exists)
     person.sees("working")
     (gate.workspace / "go").touch()
     person.sees("done", ending="finished")
