@@ -51,6 +51,12 @@ class Person:
             time.sleep(KEY_SECONDS)
             self.screen.press(key)
 
+    def confirm(self, in_codex):
+        """Codex holds a dialog back for a second after the last key, so its text is waited for."""
+        if isinstance(self.client, real.Codex):
+            self.screen.see(in_codex)
+        self.press("Enter")
+
     def agents(self):
         if not self.gate.places.control_socket.exists():
             return {}
@@ -139,9 +145,7 @@ def test_its_own_dialogs_and_questions(person, gate):
 
     person.ask("Allow.", step)
     person.sees("needs-input", prompt="Allow.")
-    if isinstance(person.client, real.Codex):  # which holds a dialog back for a second after the last key
-        person.screen.see("Yes, proceed")
-    person.press("Enter")
+    person.confirm("Yes, proceed")
     until((gate.workspace / "began").exists)
     person.sees("working")
     (gate.workspace / "go").touch()
@@ -149,7 +153,7 @@ def test_its_own_dialogs_and_questions(person, gate):
 
     person.ask("Ask.", person.client.question, THINK)
     person.sees("needs-input", waiting_for="Which colour?")
-    person.press("Enter")
+    person.confirm("Which colour?")
     until(lambda: person.model.is_thinking)
     person.sees("working")
     person.model.answer()
