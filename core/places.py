@@ -1,5 +1,6 @@
 """Where one workspace's files and sockets are."""
 
+import fcntl
 import os
 from contextlib import suppress
 from pathlib import Path
@@ -89,3 +90,13 @@ def make_private(folder: str | Path) -> None:
     if not os.path.isdir(folder):
         make_private(Path(folder).parent)
         Path(folder).mkdir(mode=0o700, exist_ok=True)
+
+
+def lock_holder(path: Path) -> int | None:
+    """The pid in a daemon's or a keeper's lock, or None if no process holds that."""
+    with suppress(OSError, ValueError), open(path) as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return int(lock.read())
+    return None

@@ -6,12 +6,13 @@ A turn is open in `working` and `delegating`. A dialog is no phase, since a suba
 from typing import NamedTuple
 
 from ..adapters.sessions import Happening
-from ..processes.session import Ending, Phase
+from ..control.items import TurnEnding
+from ..processes.session import Phase
 
 
 class Change(NamedTuple):
     phase: Phase
-    ending: Ending | None = None  # of the turn that was open
+    ending: TurnEnding | None = None  # of the turn that was open
     begins_turn: bool = False
 
 

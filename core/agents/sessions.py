@@ -7,9 +7,10 @@ import hashlib
 import time
 
 from ..adapters.sessions import Finding, Happening, SessionEvent
+from ..control.items import TurnEnding
 from ..processes import callers
 from ..processes.identity import Agent
-from ..processes.session import Dialog, Ending, Turn
+from ..processes.session import Dialog, Turn
 from ..records.masking import MARGIN_CHARS, Masking
 from . import phases
 from .registry import Agents
@@ -18,7 +19,7 @@ from .turns import Turns
 KEPT_CHARS = 400  # of a prompt, a reply or a dialog's text; the history has more
 MAX_ID_CHARS = 200
 REPEAT_SECONDS = 1.0  # the user's hook and the project's tell of one prompt within this
-_ENDINGS: dict[Happening, Ending] = {
+_ENDINGS: dict[Happening, TurnEnding] = {
     Happening.FINISHED: "finished",
     Happening.INTERRUPTED: "interrupted",
     Happening.FAILED: "failed",
@@ -119,7 +120,7 @@ class Sessions:
         is_about_another = event.command is not None and _digest(event.command) != dialog.command
         return dialog if event.happening is Happening.ANSWERED and is_about_another else None
 
-    def _end_turn(self, agent: Agent, ending: Ending, event: SessionEvent, *, is_told: bool) -> None:
+    def _end_turn(self, agent: Agent, ending: TurnEnding, event: SessionEvent, *, is_told: bool) -> None:
         turn = agent.session.turn
         reply = event.text if event.happening in _ENDINGS else ""
         self._turns.end(agent, ending, reply or (turn.reply if turn else "") or None)

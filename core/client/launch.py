@@ -9,7 +9,7 @@ import time
 from contextlib import suppress
 
 from ..errors import Refusal
-from ..places import Places, open_private
+from ..places import Places, lock_holder, open_private
 
 START_SECONDS = 60.0
 TURN_SECONDS = 2.0  # the client whose turn it is to start the daemon may be suspended
@@ -65,10 +65,7 @@ def is_running(places: Places) -> bool:
 
 
 def daemon_pid(places: Places) -> int | None:
-    with suppress(OSError, ValueError):
-        if is_running(places):
-            return int(places.state_file("daemon", ".lock").read_text())
-    return None
+    return lock_holder(places.state_file("daemon", ".lock"))
 
 
 def ask_for_sockets(places: Places) -> None:

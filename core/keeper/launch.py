@@ -3,7 +3,6 @@
 A keeper holds a lock for as long as it lives, as a daemon does, so a socket without that lock is stale.
 """
 
-import fcntl
 import json
 import os
 import signal
@@ -16,7 +15,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..errors import Refusal, cause_and_advice
-from ..places import Places
+from ..places import Places, lock_holder
 from . import protocol
 from .protocol import Size
 
@@ -109,15 +108,6 @@ def start(
 def pid_of(places: Places, keeper_id: str) -> int | None:
     """None if it does not run."""
     return lock_holder(places.keeper_lock(keeper_id))
-
-
-def lock_holder(path: Path) -> int | None:
-    with suppress(OSError, ValueError), open(path) as lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
-        except BlockingIOError:
-            return int(lock.read())
-    return None
 
 
 def connect(places: Places, keeper_id: str) -> socket.socket:

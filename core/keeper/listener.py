@@ -8,9 +8,9 @@ from contextlib import suppress
 
 from .. import addresses
 from ..errors import Refusal
-from ..places import make_private, open_private
+from ..places import lock_holder, make_private, open_private
 from . import peers, protocol
-from .launch import Site, lock_holder
+from .launch import Site
 
 _RETRY_SECONDS = 0.01
 _FOR_AGENTS = b"Only the person can reach a hosted agent, and an agent started this process. Use your own terminal."

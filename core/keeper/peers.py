@@ -10,8 +10,8 @@ from contextlib import suppress
 import psutil
 
 from .. import origins
-from ..places import Places
-from .launch import MODULE, Site, lock_holder
+from ..places import Places, lock_holder
+from .launch import MODULE, Site
 
 
 def is_welcome(connection: socket.socket, places: Places | Site) -> bool:

@@ -3,8 +3,9 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
+from ..control.items import TurnEnding
+
 Process = tuple[int, float]  # its pid, and when it started
-Ending = Literal["finished", "interrupted", "failed", "gone"]
 Phase = Literal[
     "untold",  # the client sends no events about its turns
     "ready",  # it waits for its first prompt
@@ -32,7 +33,7 @@ class Turn:
     started_at: float
     client_id: str = ""  # the client's own id for it
     reply: str = ""
-    ending: Ending | None = None
+    ending: TurnEnding | None = None
     ended_at: float | None = None
     was_end_told: bool = False  # by a hook, and not only read from the client's records
 

@@ -74,9 +74,6 @@ class Known:
     def sieve(self) -> Sieve:
         return Sieve(self.table)
 
-    def sieve_for_records(self) -> Sieve:
-        return Sieve(self.table_for_records)
-
     def all(self) -> list[Secret]:
         """Those that are in some place now."""
         return [secret for secret in self._candidates() if not self._is_harmless(secret.value)]

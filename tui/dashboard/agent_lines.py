@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from textual.content import Content
 
-from ...core.control.items import AgentState, AgentView, TurnEnding
+from ...core.control.items import ENDING_WORDS, AgentState, AgentView, TurnEnding
 from ...core.control.turns import AgentAway
 from ...core.wording.text import count
 from .formats import MUTED, one_line, plain
@@ -35,9 +35,9 @@ _STATES: dict[AgentState, Look] = {
 _ENDINGS: dict[TurnEnding | None, Look] = {
     None: _STATES["working"],
     "finished": _STATES["done"],
-    "interrupted": Look("■", "interrupted", "$text-warning"),
-    "failed": Look("×", "API error", "$text-error"),
-    "gone": Look("×", "cut short", "$text-error"),
+    "interrupted": Look("■", ENDING_WORDS["interrupted"], "$text-warning"),
+    "failed": Look("×", ENDING_WORDS["failed"], "$text-error"),
+    "gone": Look("×", ENDING_WORDS["gone"], "$text-error"),
 }
 
 
